@@ -15,11 +15,11 @@ from scipy.stats import mannwhitneyu
 from tqdm import tqdm
 
 import onesense
+from onesense.core.pictures import read_picture
+from onesense.core.tables import read_table
 from onesense.judges import Judge, load_judge, resolve_judge
 from onesense.judges.cascade import Settings as CascadeSettings
-from onesense.pictures import read_picture
-from onesense.screening import load_screen
-from onesense.tables import read_table
+from onesense.models.screening import load_screen
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("ONESENSE_TEST_DATA", ROOT.parent / "shared" / "data"))

@@ -4,9 +4,9 @@ import sys
 
 from onesense import Model, Runtime
 from onesense.cli import main
-from onesense.errors import ModelUnavailableError
-from onesense.models.choice import resolve_model
+from onesense.core.errors import ModelUnavailableError
 from onesense.models.generators import CONTROL, generator_module
+from onesense.models.model_options import resolve_model
 from onesense.models.presets import DEFAULT_MODEL
 
 WORK = "--only palm,crane,mouse,seal --strategy raw,expanded,clarified --seeds 0-1"

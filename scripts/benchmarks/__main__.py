@@ -10,7 +10,7 @@ from multiprocessing import get_context
 from typing import Any
 
 from benchmarks.timing import Options
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
 
 MODULES = {
     "detect": "text",

@@ -16,11 +16,11 @@ from benchmarks.timing import Options, race
 from onesense.judges import load_judge, resolve_judge
 from onesense.judges import similarity as similarity_judge
 from onesense.judges import yes_probability as yes_judge
-from onesense.models.choice import resolve_model
 from onesense.models.generators import CONTROL, generator_module
 from onesense.models.language import (
     answer_word,
 )
+from onesense.models.model_options import resolve_model
 from onesense.models.weights import pin
 from onesense.runs.stages.judging import judge_with
 

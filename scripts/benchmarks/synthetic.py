@@ -11,12 +11,12 @@ from typing import Any
 from PIL import Image
 
 import onesense
-from onesense.files import checksum
+from onesense.core.files import checksum
+from onesense.core.nouns import ImageRecord, Prompt, Verdict
+from onesense.core.pictures import encode
 from onesense.judges import JudgeSpec
 from onesense.models.generators import ModelSpec
 from onesense.models.weights import Weights
-from onesense.nouns import ImageRecord, Prompt, Verdict
-from onesense.pictures import encode
 from onesense.runs.plan import image_id, image_path, slots
 from onesense.runs.spec import Spec
 from onesense.runs.store import Run

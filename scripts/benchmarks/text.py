@@ -7,10 +7,10 @@ from typing import Any
 
 import onesense
 from benchmarks.timing import ROOT, Options, race
+from onesense.core.tables import read_table
 from onesense.models.language import Reply, load_language_model
 from onesense.models.weights import pin
 from onesense.prompts.few_shot import continue_shots, read_shots
-from onesense.tables import read_table
 
 _GPT2 = "openai-community/gpt2"
 
@@ -51,7 +51,7 @@ class _OneAtATime:
 
 
 def few_shot(options: Options) -> dict[str, Any]:
-    from onesense.questioning.scoring import sample_of
+    from onesense.studies.question_scores import sample_of
 
     if (
         tab := Path(os.environ.get("ONESENSE_TEST_DATA", ROOT.parent / "shared/data"), "tab")

@@ -16,10 +16,10 @@ from onesense import Case
 from onesense.judges import votes as vote_judge
 from onesense.judges._vote_prompts import list_senses
 from onesense.models.language import (
+    Conversation,
     Discussion,
     Reply,
     Sampling,
-    Talk,
     load_vision_model,
     picture_messages,
 )
@@ -53,10 +53,12 @@ class _SetVerdicts:
     def discuss(self, pictures: Sequence[Image.Image], request: str) -> Discussion:
         discussion = self._model.discuss(pictures, request)
 
-        def reply(talks: Sequence[Talk], sampling: Sampling) -> list[Reply]:
-            for talk, written in zip(talks, discussion(talks, sampling), strict=True):
-                self._written[talk.picture].append(written.text)
-            return [Reply(f"DUPLICATE: {self._ballots[t.picture][t.seed]}") for t in talks]
+        def reply(conversations: Sequence[Conversation], sampling: Sampling) -> list[Reply]:
+            for conversation, written in zip(
+                conversations, discussion(conversations, sampling), strict=True
+            ):
+                self._written[conversation.picture].append(written.text)
+            return [Reply(f"DUPLICATE: {self._ballots[t.picture][t.seed]}") for t in conversations]
 
         return reply
 

@@ -7,12 +7,12 @@ from datasets import load_dataset
 from PIL import Image
 
 from onesense import build_dataset
-from onesense.files import write_atomically
-from onesense.hub.datasets.reading import BuiltDataset
+from onesense.core.files import write_atomically
+from onesense.core.nouns import ImageRecord, Prompt, Turn, Verdict
+from onesense.core.pictures import encode
+from onesense.datasets.reading import BuiltDataset
 from onesense.judges import JudgeSpec
 from onesense.models.generators import ModelSpec
-from onesense.nouns import ImageRecord, Prompt, Turn, Verdict
-from onesense.pictures import encode
 from onesense.runs.plan import image_id, image_path, slots
 from onesense.runs.spec import Spec
 from onesense.runs.store import Run

@@ -7,9 +7,9 @@ import pytest
 from dataset_runs import RED, build, files_of, make_run, rows_of
 
 from onesense import OnesenseError, export, import_images, judge, report
-from onesense.comparison.collection import opener
-from onesense.comparison.public import VisitorError
-from onesense.hub.datasets.layout import content_hash
+from onesense.datasets.layout import content_hash
+from onesense.demo.collection import opener
+from onesense.demo.visitors import VisitorError
 from onesense.judges import Assessment, JudgeSpec
 from onesense.models.generators import ModelSpec
 from onesense.models.weights import Weights

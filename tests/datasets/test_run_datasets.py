@@ -14,14 +14,14 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from onesense import OnesenseError, export, import_images
-from onesense.hub.datasets import shards
-from onesense.hub.datasets.joining import stream_rows
-from onesense.hub.datasets.rows import CaseRow, ImageRow, MethodRow
+from onesense.core.nouns import ImageRecord, Reading, Verdict
+from onesense.datasets import shards
+from onesense.datasets.schema import CaseRow, ImageRow, MethodRow
+from onesense.datasets.streaming import stream_rows
 from onesense.judges import JudgeSpec
 from onesense.labels.verdicts import replace_verdicts
 from onesense.models.generators import ModelSpec
 from onesense.models.weights import Weights
-from onesense.nouns import ImageRecord, Reading, Verdict
 from onesense.prompts.rewriter import RewriteSpec
 from support.fabricated import homonym
 from support.paths import ROOT

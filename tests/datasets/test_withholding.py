@@ -8,8 +8,9 @@ from dataset_runs import RED, NoRed, build, files_of, load, make_run, relative_s
 from huggingface_hub import constants
 from PIL import Image, PngImagePlugin
 
-from onesense import OnesenseError, import_images, load_benchmark, screening
+from onesense import OnesenseError, import_images, load_benchmark
 from onesense.benchmarks.own_prompts import stated_case
+from onesense.models import screening
 
 
 @pytest.fixture(autouse=True)

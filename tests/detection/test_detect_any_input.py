@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from onesense.core.errors import OnesenseError
 from onesense.detection import detect
-from onesense.errors import OnesenseError
 
 KINDS = ["structural", "lexical", "identity"]
 PIECES = (

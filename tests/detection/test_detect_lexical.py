@@ -1,6 +1,6 @@
 import pytest
 
-from onesense.benchmarks.senses import inventory
+from onesense.core.inventory import inventory
 from onesense.detection import detect, homonym_senses
 from onesense.detection.homonyms import further_senses, homonyms
 

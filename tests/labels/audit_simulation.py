@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, ndtri
 
-from onesense.analysis.correction import Images, correct
 from onesense.labels import sampling
+from onesense.stats.correction import Images, correct
 
 
 @dataclass(frozen=True)

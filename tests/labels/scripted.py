@@ -3,7 +3,7 @@
 import random
 
 from onesense.labels import commands, gold
-from onesense.labels.desk import DAY, Desk
+from onesense.labels.dispatcher import DAY, Dispatcher
 from onesense.labels.study import Study
 from support.fabricated import fabricate, homonym
 
@@ -32,7 +32,7 @@ def write_csv(path, rows, header="worker,task,label"):
 
 
 class Team:
-    """A desk with a clock that only the test moves."""
+    """A dispatcher with a clock that only the test moves."""
 
     def __init__(self, folder, *names, golds=0, **rules):
         self.folder, self.now = folder, 20_000.0 * DAY
@@ -46,17 +46,17 @@ class Team:
     def restart(self):
         self.study = Study(self.folder)
         self.study.refresh()
-        self.desk = Desk(self.study, lambda: self.now, random.Random(0))
+        self.dispatcher = Dispatcher(self.study, lambda: self.now, random.Random(0))
 
     def answer(self, name, choose=truth, seconds=2):
-        screen = self.desk.screen(name)
+        screen = self.dispatcher.screen(name)
         self.now += seconds
-        return self.desk.answer(name, screen.token, choose(screen.task.case.id))
+        return self.dispatcher.answer(name, screen.token, choose(screen.task.case.id))
 
     def work(self, name, choose=truth):
         """Answers until there is no task, and returns the tasks."""
         tasks = []
-        while task := self.desk.screen(name).task:
+        while task := self.dispatcher.screen(name).task:
             tasks.append(task)
             self.answer(name, choose)
         return tasks

@@ -146,12 +146,12 @@ def test_text_stays_text_and_none_excludes_the_rest(browser, tmp_path):
 @pytest.mark.parametrize("sent", [None, {"action": "undo"}, {"action": "answer", "ticked": [1]}])
 def test_a_page_cannot_choose_its_role_or_break_the_server(tmp_path, sent):
     team = Team(small_run(tmp_path), "u", golds=1, **NO_CHECKS)
-    assert 'data-kind="labelling"' in Pages(team.desk).act("u", sent)
+    assert 'data-kind="labelling"' in Pages(team.dispatcher).act("u", sent)
     assert commands.status(tmp_path)["gold"] == 1
 
 
 def test_an_unreadable_image_is_passed_over(tmp_path):
     team = Team(small_run(tmp_path, words=1, seeds=2), "u", **NO_CHECKS)
     (tmp_path / "images/any.png").write_bytes(b"")
-    assert 'data-kind="finished"' in Pages(team.desk).act("u", {})
+    assert 'data-kind="finished"' in Pages(team.dispatcher).act("u", {})
     assert commands.status(tmp_path)["tasks"]["unreadable"] == 2

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted import NO_CHECKS, Team, small_run, truth, write_csv
 
-from onesense.analysis.correction import Images, correct
 from onesense.labels.audit import load_audit
 from onesense.labels.sampling import allocate
 from onesense.labels.study import Study
+from onesense.stats.correction import Images, correct
 from support.fabricated import UNSCORED, fabricate, homonym
 from support.paths import snapshot
 

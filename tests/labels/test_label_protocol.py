@@ -6,7 +6,7 @@ from scripted import NO_CHECKS, QUICK_ENTRY, Team, small_run, truth, wrong
 import onesense
 from onesense import Case, OnesenseError, Reading
 from onesense.labels import commands
-from onesense.labels.desk import DAY, RESERVED_SECONDS
+from onesense.labels.dispatcher import DAY, RESERVED_SECONDS
 from onesense.labels.kappa import annotator_agreement
 from onesense.labels.organiser import Organiser
 from onesense.labels.people import password_matches
@@ -28,31 +28,31 @@ def answers(folder):
 )
 def test_the_papers_pass_marks(tmp_path, training, exam, outcome):
     team = Team(small_run(tmp_path), "u", golds=27)
-    assert team.desk.screen("u").kind == "age"
+    assert team.dispatcher.screen("u").kind == "age"
     trained = set()
-    team.desk.confirm_age("u")
+    team.dispatcher.confirm_age("u")
     for number in range(5):
         feedback = team.answer("u", truth if number < training else wrong)
         assert feedback.right == "|".join(truth(feedback.task.case.id))
         trained.add(feedback.task.id)
     for number in range(21 if exam else 0):
-        assert team.desk.screen("u").task.id not in trained
+        assert team.dispatcher.screen("u").task.id not in trained
         assert team.answer("u", truth if number < exam else wrong).right == ""
-    screen = team.desk.screen("u")
+    screen = team.dispatcher.screen("u")
     assert (screen.cause or screen.kind) == outcome
     commands.unblock(tmp_path, "u")
-    assert (team.desk.screen("u").kind, team.desk.screen("u").done) == (outcome, 0)
+    assert (team.dispatcher.screen("u").kind, team.dispatcher.screen("u").done) == (outcome, 0)
 
 
 def test_nobody_starts_without_enough_gold(tmp_path):
     team = Team(small_run(tmp_path), "u", golds=26)
-    assert team.desk.confirm_age("u").kind == "not_ready"
+    assert team.dispatcher.confirm_age("u").kind == "not_ready"
 
 
 def test_honeypots_are_a_tenth_and_the_day_has_200_tasks(tmp_path):
     team = Team(small_run(tmp_path, seeds=60), "u", golds=8, **QUICK_ENTRY)
     assert len(team.work("u")) == 200
-    assert team.desk.screen("u").kind == "limit"
+    assert team.dispatcher.screen("u").kind == "limit"
     team.now += DAY
     assert len(team.work("u")) == 200
     (person,) = commands.status(tmp_path)["annotators"]
@@ -63,7 +63,7 @@ def test_a_failed_honeypot_blocks_for_good(tmp_path):
     team = Team(small_run(tmp_path), "u", golds=2, **QUICK_ENTRY, honeypot_share=0.5)
     assert team.work("u", wrong)[-1].id in list(team.study.tasks)[:2]
     team.now += 1000 * DAY
-    assert team.desk.screen("u").cause == "honeypot"
+    assert team.dispatcher.screen("u").cause == "honeypot"
 
 
 def test_a_hasty_answer_is_dropped_and_blocks_for_14_days(tmp_path):
@@ -72,22 +72,24 @@ def test_a_hasty_answer_is_dropped_and_blocks_for_14_days(tmp_path):
     assert team.answer("u", seconds=0.99).cause == "speed"
     assert answers(tmp_path) == {"u": 1}
     team.now += 14 * DAY - 1
-    assert team.desk.screen("u").kind == "blocked"
+    assert team.dispatcher.screen("u").kind == "blocked"
     team.now += 1
-    assert team.desk.screen("u").kind == "labelling"
+    assert team.dispatcher.screen("u").kind == "labelling"
 
 
 def test_reloads_restarts_and_double_clicks_lose_and_double_nothing(tmp_path):
     team = Team(small_run(tmp_path), "u", "v", **NO_CHECKS)
-    first = team.desk.screen("u")
+    first = team.dispatcher.screen("u")
     team.now += 5
     team.restart()
-    assert team.desk.screen("u") == first
-    team.desk.answer("v", first.token, ["a"])
+    assert team.dispatcher.screen("u") == first
+    team.dispatcher.answer("v", first.token, ["a"])
     with pytest.raises(OnesenseError, match="contradicts"):
-        team.desk.answer("u", first.token, ["a", "none"])
+        team.dispatcher.answer("u", first.token, ["a", "none"])
     with ThreadPoolExecutor(6) as pool:
-        screens = list(pool.map(lambda _: team.desk.answer("u", first.token, ["a"]), range(6)))
+        screens = list(
+            pool.map(lambda _: team.dispatcher.answer("u", first.token, ["a"]), range(6))
+        )
     assert {(screen.kind, screen.done) for screen in screens} == {("labelling", 1)}
     assert answers(tmp_path) == {"u": 1, "v": 0}
 
@@ -113,9 +115,11 @@ def test_overlap_grows_only_with_disagreement(tmp_path):
 
 def test_an_open_task_is_reserved_for_a_while(tmp_path):
     team = Team(small_run(tmp_path, words=1, seeds=1), *"uvwx", **NO_CHECKS)
-    assert [team.desk.screen(name).kind for name in "uvwx"] == ["labelling"] * 3 + ["finished"]
+    assert [team.dispatcher.screen(name).kind for name in "uvwx"] == ["labelling"] * 3 + [
+        "finished"
+    ]
     team.now += RESERVED_SECONDS + 1
-    assert team.desk.screen("x").kind == "labelling"
+    assert team.dispatcher.screen("x").kind == "labelling"
 
 
 def test_discarding_answers_withdraws_their_labels(cli, tmp_path):

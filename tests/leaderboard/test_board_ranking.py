@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from onesense.leaderboard.board import load_board
 from onesense.leaderboard.published import published_rows
 from onesense.leaderboard.ranking import ranks
-from onesense.leaderboard.rows import Score
+from onesense.stats.intervals import Estimate
 
 with_interval = st.lists(st.integers(0, 12), min_size=3, max_size=3).map(sorted)
-scores = st.lists(with_interval.map(lambda s: Score(s[1], s[0], s[2])), min_size=1, max_size=9)
+scores = st.lists(with_interval.map(lambda s: Estimate(s[1], s[0], s[2])), min_size=1, max_size=9)
 
 
 @given(scores, st.randoms(use_true_random=False))
@@ -21,17 +21,17 @@ def test_ranks_follow_the_scores_in_any_order_and_direction(found, chance):
         for other, other_rank in ranked:
             assert score.value < other.value or rank <= other_rank
     chance.shuffle(ranked)
-    mirrored = [Score(100 - s.value, 100 - s.high, 100 - s.low) for s, _ in ranked]
+    mirrored = [Estimate(100 - s.value, 100 - s.high, 100 - s.low) for s, _ in ranked]
     assert ranks(mirrored, lower_is_better=True) == [rank for _, rank in ranked]
 
 
 def test_overlaps_tie_with_the_best_of_a_rank_and_do_not_chain():
-    chain = [Score(90, 88, 92), Score(87, 85, 89), Score(84, 82, 86), Score(70, 40, 99)]
+    chain = [Estimate(90, 88, 92), Estimate(87, 85, 89), Estimate(84, 82, 86), Estimate(70, 40, 99)]
     assert ranks(chain) == [1, 1, 3, 3]
 
 
 def test_without_intervals_only_equal_scores_tie():
-    assert ranks([Score(80), Score(80.1), Score(80), Score(70)]) == [2, 1, 2, 4]
+    assert ranks([Estimate(80), Estimate(80.1), Estimate(80), Estimate(70)]) == [2, 1, 2, 4]
 
 
 def test_the_board_opens_with_credited_rows_that_have_no_intervals():

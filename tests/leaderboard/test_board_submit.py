@@ -6,18 +6,18 @@ import pytest
 from board_runs import QUESTIONS, make_run, respec, result_file, write_variant
 
 import onesense
-from onesense import screening
 from onesense.benchmarks import load_benchmark
-from onesense.errors import ModelUnavailableError
+from onesense.core.errors import ModelUnavailableError
 from onesense.judges import JudgeSpec
 from onesense.leaderboard import eligibility
 from onesense.leaderboard.board import load_board
-from onesense.leaderboard.methods import strategy_method
 from onesense.leaderboard.results import FILE_BYTES
+from onesense.models import screening
 from onesense.models.generators import ModelSpec
 from onesense.models.weights import Weights
 from onesense.prompts.expansion import Expansion
 from onesense.prompts.rewriter import RewriteSpec
+from onesense.reports.methods import strategy_method
 from support.fabricated import FAILED, UNSCORED
 
 TOKEN = "hf_" + "a" * 30

@@ -9,8 +9,6 @@ import os
 import sys
 from pathlib import Path
 
-import onesense.hub.publishing
-import onesense.leaderboard.board  # noqa: F401
 from onesense.cli import main
 
 

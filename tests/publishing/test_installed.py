@@ -11,7 +11,7 @@ import sys
 import datasets
 from PIL import Image
 
-from onesense.pictures import encode
+from onesense.core.pictures import encode
 from support.paths import ROOT, snapshot
 from support.servers import Response, completion
 

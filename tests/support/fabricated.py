@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from PIL import Image
 
-from onesense.files import write_atomically
+from onesense.core.files import write_atomically
+from onesense.core.nouns import Case, ImageRecord, Prompt, Reading, Verdict
+from onesense.core.pictures import encode
 from onesense.judges import JudgeSpec
 from onesense.models.generators import ModelSpec
-from onesense.nouns import Case, ImageRecord, Prompt, Reading, Verdict
-from onesense.pictures import encode
 from onesense.runs.plan import image_id, slots
 from onesense.runs.spec import Spec
 from onesense.runs.store import Run

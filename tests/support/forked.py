@@ -8,7 +8,7 @@ import sys
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
-        "onesense.analysis.page",
+        "onesense.reports.page",
         "onesense.models.generators.diffusers",
         "onesense.models.served",
         "onesense.runs.commands",

@@ -9,7 +9,7 @@ from pathlib import Path
 import gradio as gr
 
 from onesense.apps.serving import serve
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
 from onesense.leaderboard.board import load_board
 from onesense.leaderboard.page import TITLE, render_page
 from onesense.leaderboard.sources import is_dataset

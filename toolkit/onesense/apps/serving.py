@@ -4,7 +4,7 @@ from typing import Any
 
 import gradio as gr
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
 
 
 def serve(app: gr.Blocks, *, host: str | None, port: int | None, **options: Any) -> None:

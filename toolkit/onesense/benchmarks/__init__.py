@@ -6,17 +6,17 @@ from pathlib import Path
 
 from onesense.benchmarks.homonyms import homonym_cases
 from onesense.benchmarks.own_prompts import prompt_file_cases
-from onesense.benchmarks.senses import DATA, read_senses, versioned_inventory
-from onesense.benchmarks.tab import TAB_VERSION, tab_cases
+from onesense.benchmarks.tab import DATA, TAB_VERSION, tab_cases
 from onesense.benchmarks.translated import (
     COLUMNS,
     read_equivalents,
     russian_equivalents,
     translated_cases,
 )
-from onesense.errors import OnesenseError, unknown
-from onesense.nouns import Case
-from onesense.tables import has_columns
+from onesense.core.errors import OnesenseError, unknown
+from onesense.core.inventory import read_senses, versioned_inventory
+from onesense.core.nouns import Case
+from onesense.core.tables import has_columns
 
 BENCHMARKS = ("homonyms", "russian", "names", "tab")
 _NAMES_VERSION = "1"

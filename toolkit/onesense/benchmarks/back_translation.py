@@ -4,12 +4,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from onesense.benchmarks import translated
-from onesense.benchmarks.senses import versioned_inventory
-from onesense.files import write_atomically
-from onesense.prompts.choice import Rewriting
+from onesense.core.files import write_atomically
+from onesense.core.inventory import versioned_inventory
+from onesense.core.runtime import Runtime
+from onesense.core.tables import to_csv
 from onesense.prompts.resolving import rewriter_for
-from onesense.runtime import Runtime
-from onesense.tables import to_csv
+from onesense.prompts.rewriting_options import Rewriting
 
 
 def back_translate(

@@ -1,7 +1,7 @@
 """The homonym benchmark: each word of an inventory is a one-word prompt."""
 
-from onesense.benchmarks.senses import Inventory
-from onesense.nouns import Case
+from onesense.core.inventory import Inventory
+from onesense.core.nouns import Case
 
 
 def homonym_cases(senses: Inventory, case_type: str = "homonym") -> list[Case]:

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from onesense import limits
-from onesense.benchmarks.senses import Inventory
-from onesense.errors import OnesenseError
-from onesense.nouns import Case, Reading
-from onesense.tables import read_list
+from onesense.core import limits
+from onesense.core.errors import OnesenseError
+from onesense.core.inventory import Inventory
+from onesense.core.nouns import Case, Reading
+from onesense.core.tables import read_list
+from onesense.detection import detect_if_readable
 
 
 def stated_case(text: str, question: str = "") -> Case:
@@ -30,8 +31,6 @@ def stated_case(text: str, question: str = "") -> Case:
 
 def own_case(text: str, senses: Inventory) -> Case:
     """A listed word gets its senses, and any other prompt what detection finds in it."""
-    from onesense.detection import detect_if_readable  # Detection reads this package's inventory.
-
     if readings := senses.get(text.casefold()):
         return Case(text.casefold(), text, "homonym", readings)
     if found := detect_if_readable(text):

@@ -2,14 +2,15 @@
 
 import re
 from functools import cache
+from pathlib import Path
 
-from onesense.benchmarks.senses import DATA
 from onesense.benchmarks.tab_files import tab_file
-from onesense.files import digest
-from onesense.nouns import Case, Reading
-from onesense.tables import TableRow, read_table
+from onesense.core.files import digest
+from onesense.core.nouns import Case, Reading
+from onesense.core.tables import TableRow, read_table
 
 TAB_VERSION = "1"
+DATA = Path(__file__).parent / "data"
 
 # total.csv has no type column. It is the per-type files joined in this order.
 _ROWS_BY_TYPE = {

@@ -7,8 +7,8 @@ from pathlib import Path
 import httpx2
 from huggingface_hub import constants, get_session
 
-from onesense.errors import OnesenseError
-from onesense.files import write_atomically
+from onesense.core.errors import OnesenseError
+from onesense.core.files import write_atomically
 
 COMMIT = "9002bd341d0b69705734297bae3625b2be7f5018"
 SOURCE = f"https://raw.githubusercontent.com/Ninarehm/TAB/{COMMIT}/benchmark/data"

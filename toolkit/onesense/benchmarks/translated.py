@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from onesense import limits
-from onesense.benchmarks.senses import Inventory
-from onesense.errors import ItemError, OnesenseError
-from onesense.nouns import Case
+from onesense.core import limits
+from onesense.core.errors import ItemError, OnesenseError
+from onesense.core.inventory import Inventory
+from onesense.core.nouns import Case
+from onesense.core.tables import read_table
 from onesense.prompts.words import plain_words
-from onesense.tables import read_table
 
 COLUMNS = ("language", "prompt", "word", "sense")
 

@@ -22,7 +22,7 @@ from onesense.cli import (
     studies,
     upkeep,
 )
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _QUIET_LIBRARIES = {"TRANSFORMERS_VERBOSITY": "error", "DIFFUSERS_VERBOSITY": "error"}

@@ -39,7 +39,7 @@ def add_commands(commands: flags.Commands) -> None:
 
 def _build(options: Namespace) -> None:
     from onesense.benchmarks import BENCHMARKS
-    from onesense.hub.datasets.rows import WITHHELD_BECAUSE
+    from onesense.datasets.schema import WITHHELD_BECAUSE
 
     if options.screen == "none":
         raise onesense.OnesenseError("A dataset's images are always screened. See --no-images.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onesense.cli import options as flags
-from onesense.errors import ModelUnavailableError, OnesenseError
+from onesense.core.errors import ModelUnavailableError, OnesenseError
 
 if TYPE_CHECKING:
     import gradio as gr
@@ -58,10 +58,10 @@ def _serve(options: argparse.Namespace) -> None:
 def _build(
     options: argparse.Namespace, *, is_public: bool, on_gpu: Callable[[Any], Any] | None = None
 ) -> "gr.Blocks":
-    from onesense.comparison.studio import Setup, Studio
+    from onesense.demo.backend import Backend, Setup
     from onesense.judges import resolve_judge
-    from onesense.models.choice import resolve_model
     from onesense.models.generators import CONTROL
+    from onesense.models.model_options import resolve_model
     from onesense.models.presets import PRESETS
 
     judges, runtime = flags.judges_from(options), flags.runtime_from(options)
@@ -88,4 +88,4 @@ def _build(
 
     from onesense.apps.compare import build_app
 
-    return build_app(Studio(setup, on_gpu), options.browse)
+    return build_app(Backend(setup, on_gpu), options.browse)

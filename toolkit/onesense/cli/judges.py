@@ -45,7 +45,7 @@ def add_commands(commands: flags.Commands) -> None:
 
 
 def _print_figures(title: str, columns: Mapping[str, Mapping[str, Any]]) -> None:
-    from onesense.analysis.wording import Cell, TextTable
+    from onesense.core.text_table import Cell, TextTable
 
     rows = [
         [

@@ -117,7 +117,7 @@ def _annotate(options: Namespace) -> None:
 
 
 def _audit(options: Namespace) -> None:
-    from onesense.analysis.wording import Cell, TextTable
+    from onesense.core.text_table import Cell, TextTable
     from onesense.labels.commands import audit
 
     result = audit(options.run, options.size, options.judge, options.seed)

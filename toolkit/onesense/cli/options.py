@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Any, TypeAlias, TypeVar
 
 import onesense
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Options = TypeVar("Options")

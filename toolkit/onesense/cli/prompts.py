@@ -8,7 +8,7 @@ from typing import Any
 import onesense
 from onesense.cli import options as flags
 from onesense.cli.terminal import print_json, print_lines
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
 
 
 def add_commands(commands: flags.Commands) -> None:
@@ -32,7 +32,7 @@ def add_commands(commands: flags.Commands) -> None:
 
 
 def _detect(options: Namespace) -> int:
-    from onesense.tables import read_list
+    from onesense.core.tables import read_list
 
     if options.file is None:
         _show(options, _findings(options.prompt))

@@ -8,7 +8,7 @@ from dataclasses import asdict
 import onesense
 from onesense.cli import options as flags
 from onesense.cli.terminal import print_json, print_lines
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
 
 
 def add_commands(commands: flags.Commands) -> None:

@@ -53,7 +53,7 @@ def _print_scores(
     scores: Mapping[str, Mapping[str, float]],
     constant: Mapping[str, Mapping[str, float]] | None = None,
 ) -> None:
-    from onesense.analysis.wording import Cell, TextTable
+    from onesense.core.text_table import Cell, TextTable
 
     def cell(name: str, metric: str) -> Cell:
         beside = (constant or {}).get(name, {}).get(metric)

@@ -44,7 +44,7 @@ def add_commands(commands: flags.Commands) -> None:
 def show_report(
     run: str, *, as_json: bool, out: str | None = None, by: str | None = None, **target: float
 ) -> None:
-    from onesense.analysis import wording
+    from onesense.reports import presentation
 
     result = onesense.write_report(run, out, **target)
     if as_json:
@@ -52,19 +52,19 @@ def show_report(
     else:
         by = "case" if by == "word" else by
         rows = sorted(result[f"by_{by}"], key=lambda row: row[by]) if by else result["results"]
-        print_table("Rates in %, with 95% intervals", wording.rates_table(rows, by))
-        if (corrected := wording.corrected_table(result["corrected"])).rows:
+        print_table("Rates in %, with 95% intervals", presentation.rates_table(rows, by))
+        if (corrected := presentation.corrected_table(result["corrected"])).rows:
             print_table("Rates in % corrected by the audit's labels", corrected)
         if result["differences"]:
-            changes = wording.changes_table(result["differences"])
+            changes = presentation.changes_table(result["differences"])
             print_table("Change from the raw prompt, in points, paired", changes)
-        print_lines(["", *wording.notices(result)])
+        print_lines(["", *presentation.notices(result)])
     page = Path(out or run) / "report.html"
     print(f"Report: {page}", file=sys.stderr if as_json else sys.stdout)
 
 
 def _report(options: Namespace) -> None:
-    from onesense.analysis.report import report_csv
+    from onesense.reports.results import report_csv
 
     target = {} if options.width is None else {"width": options.width}
     if not (options.json or options.csv):
@@ -82,8 +82,8 @@ def _report(options: Namespace) -> None:
 
 
 def _compare(options: Namespace) -> int:
-    from onesense.analysis import wording
-    from onesense.analysis.metrics import METRICS
+    from onesense.reports import presentation
+    from onesense.stats.metrics import METRICS
 
     comparison = onesense.compare(
         options.before,
@@ -96,7 +96,7 @@ def _compare(options: Namespace) -> int:
         return int(comparison["regressed"])
     for result in comparison["results"]:
         title = f"Change from {result['baseline']} in {options.before}, in points, paired"
-        print_table(title, wording.changes_table([result]))
+        print_table(title, presentation.changes_table([result]))
         lines = [
             f"Worse: {case['case']}: {METRICS[case['metric']].lower()}"
             f" {case['before']:.0f}% to {case['after']:.0f}%"

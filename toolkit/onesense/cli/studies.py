@@ -12,7 +12,7 @@ import onesense
 from onesense.cli import options as flags
 from onesense.cli import runs
 from onesense.cli.terminal import print_json
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
 
 if TYPE_CHECKING:
     from onesense.studies.sizes import Estimate

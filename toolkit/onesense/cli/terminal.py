@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from onesense.analysis.wording import TextTable
+    from onesense.core.text_table import TextTable
 
 _UNWRAPPED_WIDTH = 1000
 _GAP = 2

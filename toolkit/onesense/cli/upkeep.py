@@ -22,7 +22,7 @@ def add_commands(commands: flags.Commands) -> None:
 
 
 def _status(options: Namespace) -> None:
-    from onesense.analysis.wording import Cell, TextTable
+    from onesense.core.text_table import Cell, TextTable
 
     state = onesense.status(options.run)
     if options.json:

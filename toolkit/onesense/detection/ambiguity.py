@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from onesense.nouns import Reading
+from onesense.core.nouns import Reading
 
 
 @dataclass(frozen=True)

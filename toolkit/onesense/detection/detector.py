@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from onesense.core.errors import OnesenseError
+from onesense.core.limits import check_prompt
 from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.identity import find_open_identities
 from onesense.detection.lexical import find_homonyms
 from onesense.detection.phrases import Parse, parse
 from onesense.detection.structure import find_structural
-from onesense.errors import OnesenseError
-from onesense.limits import check_prompt
 
 
 def detect(prompt: str) -> list[Ambiguity]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 
-from onesense.benchmarks.senses import inventory
+from onesense.core.inventory import inventory
+from onesense.core.nouns import Reading
 from onesense.detection.wordlists import data_lines, expand
-from onesense.nouns import Reading
 
 
 class Lean(Enum):

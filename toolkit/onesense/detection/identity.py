@@ -10,8 +10,8 @@ from itertools import pairwise
 
 from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.phrases import Parse, Phrase
+from onesense.detection.realisation import Claim, claim, either, name
 from onesense.detection.tokens import Tag, Token
-from onesense.detection.wording import Claim, claim, either, name
 
 _PRONOUN_GENDERS = {
     **dict.fromkeys(("she", "her", "herself"), "female"),

@@ -8,9 +8,9 @@ from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.homonyms import Homonym, Lean, homonyms
 from onesense.detection.lexicon import look_up
 from onesense.detection.phrases import Parse, Phrase
+from onesense.detection.realisation import either
 from onesense.detection.scene import Scene, cue_forms, read_scene
 from onesense.detection.tokens import Tag, Token
-from onesense.detection.wording import either
 from onesense.detection.wordlists import words
 
 # How many specific words may stand around a homonym, as the subject and as a prop, before readers

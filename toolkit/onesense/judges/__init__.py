@@ -15,11 +15,11 @@ from typing import Any, Protocol
 from PIL import Image
 from pydantic import TypeAdapter, ValidationError
 
-from onesense.errors import OnesenseError, unknown
+from onesense.core.errors import OnesenseError, unknown
+from onesense.core.nouns import Case, Verdict
+from onesense.core.plugins import load_plugin
+from onesense.core.runtime import Runtime
 from onesense.models.weights import Quantization, Weights, pin
-from onesense.nouns import Case, Verdict
-from onesense.plugins import load_plugin
-from onesense.runtime import Runtime
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from onesense.errors import ItemError, OnesenseError
+from onesense.core.errors import ItemError, OnesenseError
+from onesense.core.nouns import Reading
 from onesense.models.language import Reply
-from onesense.nouns import Reading
 
 _SETTING = (
     'The picture was drawn for the prompt "{prompt}", which has these meanings:\n{senses}\n\n'

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 from PIL import Image
 from pydantic import Field
 
-from onesense.analysis.metrics import duplicate_score
+from onesense.core.nouns import DUPLICATE, Case
+from onesense.core.runtime import Runtime
 from onesense.judges import Assessment, Judge, similarity, votes
 from onesense.models.weights import Weights, pin
-from onesense.nouns import DUPLICATE, Case
-from onesense.runtime import Runtime
+from onesense.stats.metrics import duplicate_score
 
 DEFAULT_MODEL = votes.DEFAULT_MODEL
 _CLEARED = "cleared"

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Literal
 
 from PIL import Image
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
+from onesense.core.nouns import Case
+from onesense.core.runtime import Runtime
 from onesense.judges import Assessment
 from onesense.models.weights import Weights
-from onesense.nouns import Case
-from onesense.runtime import Runtime
 
 if TYPE_CHECKING:
     from onesense.models.dual_encoder import DualEncoder

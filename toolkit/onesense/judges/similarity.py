@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from onesense.core.nouns import Case, Reading
+from onesense.core.runtime import Runtime
 from onesense.judges import Assessment
 from onesense.judges._distractors import DISTRACTORS
 from onesense.models.weights import Weights
-from onesense.nouns import Case, Reading
-from onesense.runtime import Runtime
 
 if TYPE_CHECKING:
     from onesense.models.dual_encoder import DualEncoder

@@ -7,19 +7,19 @@ from typing import Annotated, Any, Literal
 from PIL import Image
 from pydantic import Field
 
+from onesense.core.nouns import DUPLICATE, Case
+from onesense.core.runtime import Runtime
 from onesense.judges import Assessment
 from onesense.judges._vote_prompts import FOLLOW_UP, TEMPLATES, list_senses, read_vote
 from onesense.models.language import (
+    Conversation,
     Discussion,
     Reply,
     Sampling,
-    Talk,
     VisionModel,
     load_vision_model,
 )
 from onesense.models.weights import Weights
-from onesense.nouns import DUPLICATE, Case
-from onesense.runtime import Runtime
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 _FOLLOW_UP_TOKENS = 8
@@ -86,15 +86,15 @@ class VoteJudge:
             {"replies": [], "finished": [], "follow_ups": []} for _ in pictures
         ]
         # A round holds the samples of every open picture, since few rows take as long as many.
-        while talks := [
-            Talk(picture, seed)
+        while conversations := [
+            Conversation(picture, seed)
             for picture, raw in enumerate(raws)
             for seed in self._next_seeds(_votes(raw))
         ]:
-            for talk, reply, follow_up in self._samples(discussion, talks):
-                raws[talk.picture]["replies"].append(reply.text)
-                raws[talk.picture]["finished"].append(float(reply.finished))
-                raws[talk.picture]["follow_ups"].append(follow_up)
+            for conversation, reply, follow_up in self._samples(discussion, conversations):
+                raws[conversation.picture]["replies"].append(reply.text)
+                raws[conversation.picture]["finished"].append(float(reply.finished))
+                raws[conversation.picture]["follow_ups"].append(follow_up)
         return [rescore(raw, self._settings) for raw in raws]
 
     def _next_seeds(self, votes: Sequence[bool | None]) -> range:
@@ -105,17 +105,25 @@ class VoteJudge:
         # Rounds double in size, since an image that is still open will likely need every vote.
         return unasked[: least and max(least, len(votes))]
 
-    def _samples(self, discussion: Discussion, talks: list[Talk]) -> list[tuple[Talk, Reply, str]]:
+    def _samples(
+        self, discussion: Discussion, conversations: list[Conversation]
+    ) -> list[tuple[Conversation, Reply, str]]:
         settings = self._settings
         sampling = Sampling(settings.temperature, settings.top_p, settings.max_tokens)
-        replies = dict(zip(talks, discussion(talks, sampling), strict=True))
+        replies = dict(zip(conversations, discussion(conversations, sampling), strict=True))
         # A reply that was cut off or is empty stays unreadable, whatever would follow it.
         open_ended = {
-            talk: replace(talk, turns=(reply.text, settings.follow_up))
-            for talk, reply in replies.items()
+            conversation: replace(conversation, turns=(reply.text, settings.follow_up))
+            for conversation, reply in replies.items()
             if settings.follow_up and read_vote(reply) is None and read_vote(reply, "yes")
         }
         brief = Sampling(settings.temperature, settings.top_p, _FOLLOW_UP_TOKENS)
         answers = discussion(list(open_ended.values()), brief)
-        follow_ups = {talk: answer.text for talk, answer in zip(open_ended, answers, strict=True)}
-        return [(talk, reply, follow_ups.get(talk, "")) for talk, reply in replies.items()]
+        follow_ups = {
+            conversation: answer.text
+            for conversation, answer in zip(open_ended, answers, strict=True)
+        }
+        return [
+            (conversation, reply, follow_ups.get(conversation, ""))
+            for conversation, reply in replies.items()
+        ]

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
+from onesense.core.nouns import Case
+from onesense.core.runtime import Runtime
 from onesense.judges import Assessment
 from onesense.models.weights import Weights
-from onesense.nouns import Case
-from onesense.runtime import Runtime
 
 DEFAULT_MODEL = "dandelin/vilt-b32-finetuned-vqa"
 ANSWERS_QUESTIONS = True

@@ -7,11 +7,11 @@ from typing import Annotated
 from PIL import Image
 from pydantic import Field
 
+from onesense.core.nouns import Case
+from onesense.core.runtime import Runtime
 from onesense.judges import Assessment
 from onesense.models.language import VisionModel, load_vision_model
 from onesense.models.weights import Weights
-from onesense.nouns import Case
-from onesense.runtime import Runtime
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 ANSWERS_QUESTIONS = True

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from onesense import limits
+from onesense.core import limits
 from onesense.labels.protocol import Protocol
 
 NOT_AGGREGATED, PENDING = "not_aggregated", "pending"

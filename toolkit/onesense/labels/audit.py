@@ -8,14 +8,14 @@ from statistics import fmean
 import numpy as np
 from pydantic import TypeAdapter
 
-from onesense.analysis.metrics import duplicate_score
-from onesense.analysis.rates import group_rows
-from onesense.errors import OnesenseError, unknown
-from onesense.files import digest, read_versioned, write_atomically
+from onesense.core.errors import OnesenseError, unknown
+from onesense.core.files import digest, read_versioned, write_atomically
 from onesense.labels import sampling
 from onesense.labels.tasks import Item, item_of, senses
 from onesense.labels.verdicts import HUMAN
 from onesense.runs.store import Row, Run
+from onesense.runs.views import group_rows
+from onesense.stats.metrics import duplicate_score
 
 FORMAT = 1
 DEFAULT_SIZE = 200

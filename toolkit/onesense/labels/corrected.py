@@ -9,22 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from onesense.analysis.correction import Images, correct
-from onesense.analysis.metrics import METRICS, outcomes
-from onesense.analysis.rates import Lens, group_rows, lenses
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
 from onesense.labels.audit import Audit
 from onesense.labels.tasks import Item, item_of
 from onesense.labels.verdicts import HUMAN
 from onesense.runs.spec import Spec
 from onesense.runs.store import Row
+from onesense.runs.views import JudgeView, group_rows, judge_views
+from onesense.stats.correction import Images, correct
+from onesense.stats.metrics import METRICS, outcomes
 
 
 def corrected_rates(
     spec: Spec, rows: Sequence[Row], audit: Audit, width: float
 ) -> list[dict[str, Any]]:
     """One entry for each model and strategy. A metric is null until its sample has a label."""
-    judge = next((lens for lens in lenses(spec) if lens.judge == audit.judge), None)
+    judge = next((view for view in judge_views(spec) if view.judge == audit.judge), None)
     if judge is None:
         raise OnesenseError(f"The audit was drawn with {audit.judge!r}, which this run lacks.")
     strata = {item: index for index, stratum in enumerate(audit.strata) for item in stratum.items}
@@ -58,10 +58,10 @@ def _rates(
     by_item: Mapping[Item, list[Row]],
     strata: Mapping[Item, int],
     sample: set[Item],
-    judge: Lens,
+    judge: JudgeView,
     width: float,
 ) -> dict[str, dict[str, Any]]:
-    people, cases = Lens(HUMAN, 0.5), dict[str, int]()
+    people, cases = JudgeView(HUMAN, 0.5), dict[str, int]()
     entries: dict[str, list[tuple[float, ...]]] = defaultdict(list)
     for item, rows in by_item.items():
         case = cases.setdefault(item[1], len(cases))

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
 from onesense.labels.aggregation import Answer
 from onesense.labels.protocol import Protocol
 

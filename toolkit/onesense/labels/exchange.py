@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from onesense.errors import OnesenseError
-from onesense.files import write_atomically
+from onesense.core.errors import OnesenseError
+from onesense.core.files import write_atomically
+from onesense.core.pictures import encode, read_picture
+from onesense.core.tables import TableRow, read_table, to_csv
 from onesense.labels import database, gold
 from onesense.labels.aggregation import (
     NOT_AGGREGATED,
@@ -22,8 +24,6 @@ from onesense.labels.aggregation import (
 from onesense.labels.protocol import Protocol
 from onesense.labels.study import Study
 from onesense.labels.tasks import NONE, Task, item_of
-from onesense.pictures import encode, read_picture
-from onesense.tables import TableRow, read_table, to_csv
 
 logger = logging.getLogger(__name__)
 _COLUMNS = ["worker", "task", "label"]

@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from onesense.analysis.metrics import outcomes, shown_readings
 from onesense.labels import database
 from onesense.labels.aggregation import labels_by_task
 from onesense.labels.tasks import Task, tasks_of
 from onesense.runs.store import Run
+from onesense.stats.metrics import outcomes, shown_readings
 
 
 def annotator_agreement(run: Run) -> dict[str, Any] | None:

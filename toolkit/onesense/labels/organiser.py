@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from sqlite3 import Connection
 from typing import Any
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
 from onesense.labels import gold, people
 from onesense.labels.database import load_protocol, transaction
-from onesense.labels.desk import Screen
+from onesense.labels.dispatcher import Screen
 from onesense.labels.progress import progress
 from onesense.labels.study import Study
 

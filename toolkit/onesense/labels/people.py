@@ -7,7 +7,7 @@ import secrets
 from pathlib import Path
 from sqlite3 import Connection, Row
 
-from onesense.errors import OnesenseError, unknown
+from onesense.core.errors import OnesenseError, unknown
 from onesense.labels.database import transaction
 
 ORGANISER = "organiser"

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from sqlite3 import Connection, Row
 from typing import Any
 
-from onesense.analysis.wording import Cell, TextTable
+from onesense.core.text_table import Cell, TextTable
 from onesense.labels import gold, people
 from onesense.labels.aggregation import NOT_AGGREGATED, PENDING
 from onesense.labels.database import load_protocol

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from onesense.errors import OnesenseError, unknown
+from onesense.core.errors import OnesenseError, unknown
 
 METHODS = ("overlap", "majority", "dawid-skene")
 

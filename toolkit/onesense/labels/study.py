@@ -8,8 +8,8 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
-from onesense.errors import OnesenseError
-from onesense.files import digest
+from onesense.core.errors import OnesenseError
+from onesense.core.files import digest
 from onesense.labels import database
 from onesense.labels.aggregation import (
     PENDING,

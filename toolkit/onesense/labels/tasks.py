@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from onesense.errors import OnesenseError, unknown
-from onesense.files import digest
+from onesense.core.errors import OnesenseError, unknown
+from onesense.core.files import digest
+from onesense.core.nouns import Case, Reading
 from onesense.labels.aggregation import NOT_AGGREGATED, PENDING, SEPARATOR, join_senses
-from onesense.nouns import Case, Reading
 from onesense.runs.store import Row
 
 NONE, YES, NO = "none", "yes", "no"

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from onesense.errors import OnesenseError
-from onesense.files import write_atomically
+from onesense.core.errors import OnesenseError
+from onesense.core.files import write_atomically
+from onesense.core.nouns import Verdict
 from onesense.judges import JudgeSpec
 from onesense.labels.aggregation import NOT_AGGREGATED, PENDING
 from onesense.labels.tasks import Task
-from onesense.nouns import Verdict
 from onesense.runs.spec import Spec
 from onesense.runs.store import open_run
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from onesense.files import digest
+from onesense.core.files import digest
+from onesense.leaderboard.entries import TABLES, Table
 from onesense.leaderboard.published import published_rows
 from onesense.leaderboard.ranking import Group, Place, rank_table
-from onesense.leaderboard.rows import TABLES, Table
 from onesense.leaderboard.sources import Skipped, is_dataset, read_submissions
 from onesense.leaderboard.submitted import submitted_row
 

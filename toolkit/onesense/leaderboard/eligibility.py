@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from onesense.benchmarks import load_benchmark
+from onesense.leaderboard.entries import METRIC_NAMES, TABLES
 from onesense.leaderboard.results import ImageResult, QuestionsResult
-from onesense.leaderboard.rows import METRIC_NAMES, TABLES
 from onesense.models.generators import CONTROL
 
 SMALLEST_SIDE = 256

@@ -4,29 +4,29 @@ from collections.abc import Callable, Sequence
 
 from PIL import Image
 
-from onesense.analysis.metrics import outcomes
-from onesense.analysis.rates import Lens, group_rows
-from onesense.analysis.wording import finding
-from onesense.errors import OnesenseError
-from onesense.leaderboard.privacy import public_text
-from onesense.leaderboard.results import EXAMPLES, TEXT_CHARACTERS, THUMBNAIL_SIDE, Example
-from onesense.pictures import data_url, read_picture
+from onesense.core.errors import OnesenseError
+from onesense.core.pictures import data_url, read_picture
+from onesense.core.privacy import public_text
+from onesense.leaderboard.results import EXAMPLES, THUMBNAIL_SIDE, Example
+from onesense.reports.methods import TEXT_CHARACTERS
+from onesense.reports.presentation import finding
 from onesense.runs.store import Row, Run
+from onesense.runs.views import JudgeView, group_rows
 
 ImageCheck = Callable[[Image.Image], bool]
 _MISSES = 4
 
 
 def choose_examples(
-    run: Run, rows: Sequence[Row], lens: Lens, may_show: ImageCheck | None
+    run: Run, rows: Sequence[Row], view: JudgeView, may_show: ImageCheck | None
 ) -> tuple[Example, ...]:
     """A miss from each of the worst cases, then a success from each of the best.
 
     A rule picks them so that a submitter cannot. Flagged prompts are never shown.
     """
-    scored = (row for row in rows if not row.case.flags and lens.shown(row) is not None)
+    scored = (row for row in rows if not row.case.flags and view.shown(row) is not None)
     cases = [
-        [(_missed(row, lens), row) for row in group]
+        [(bool(view.missed(row)), row) for row in group]
         for group in group_rows(scored, lambda row: row.case.id).values()
     ]
     cases.sort(key=lambda marks: -sum(missed for missed, _ in marks) / len(marks))
@@ -36,8 +36,8 @@ def choose_examples(
         Example(
             case=public_text(row.case.id),
             prompt=public_text(row.prompt.text or row.case.text, TEXT_CHARACTERS),
-            finding=public_text(finding(row.case, lens.shown(row)), TEXT_CHARACTERS),
-            missed=_missed(row, lens),
+            finding=public_text(finding(row.case, view.shown(row)), TEXT_CHARACTERS),
+            missed=bool(view.missed(row)),
             thumbnail=_thumbnail(run, row, may_show) if may_show else None,
         )
         for row in (misses + successes)[:EXAMPLES]
@@ -46,14 +46,6 @@ def choose_examples(
 
 def _first(marks: Sequence[tuple[bool, Row]], *, missed: bool) -> Row | None:
     return next((row for mark, row in marks if mark == missed), None)
-
-
-def _missed(row: Row, lens: Lens) -> bool:
-    """Not exactly one sense, or none of the readings that were meant."""
-    found = list(outcomes(row.case, lens.shown(row) or set(), row.meant))
-    faithful = [outcome.hit for outcome in found if outcome.metric == "faithfulness"]
-    failed = any(outcome.hit for outcome in found if outcome.metric in ("hdr", "pffr"))
-    return failed or (bool(faithful) and not any(faithful))
 
 
 def _thumbnail(run: Run, row: Row, may_show: ImageCheck) -> str | None:

@@ -5,17 +5,19 @@ from typing import Any, get_args
 
 from PIL import Image
 
-from onesense.analysis.metrics import METRICS
-from onesense.analysis.rates import Lens, group_rows, lenses, summarise
-from onesense.errors import OnesenseError
-from onesense.files import digest
-from onesense.leaderboard import methods
+from onesense.core.errors import OnesenseError
+from onesense.core.files import digest
+from onesense.core.nouns import Case
+from onesense.core.privacy import public_text
 from onesense.leaderboard.examples import ImageCheck, choose_examples
-from onesense.leaderboard.privacy import public_text
-from onesense.leaderboard.results import Counts, ImageBenchmark, ImageResult, Rate
+from onesense.leaderboard.results import Counts, ImageBenchmark, ImageResult
 from onesense.models.generators import IMPORTED
-from onesense.nouns import Case
+from onesense.reports import methods
+from onesense.reports.rates import summarise
 from onesense.runs.store import Row, Run
+from onesense.runs.views import JudgeView, group_rows, judge_views
+from onesense.stats.intervals import Estimate
+from onesense.stats.metrics import METRICS
 
 
 def check_benchmark(run: Run) -> None:
@@ -36,10 +38,10 @@ def run_results(
         if model not in models:
             continue
         cases = sorted({row.case.id: row.case for row in rows}.values(), key=lambda case: case.id)
-        for lens in lenses(spec):
-            summary = summarise(rows, lens)
-            counts = _counts(rows, lens, summary)
-            if lens.judge is None or not counts.scored:
+        for view in judge_views(spec):
+            summary = summarise(rows, view)
+            counts = _counts(rows, view, summary)
+            if view.judge is None or not counts.scored:
                 continue
             yield ImageResult(
                 kind="images",
@@ -50,20 +52,22 @@ def run_results(
                 generator=methods.generator_method(spec.models[model]),
                 resolution=_resolution(run, rows),
                 strategy=methods.strategy_method(strategy, spec.rewriting, cases),
-                judge=methods.judge_method(spec.judges[lens.judge]),
+                judge=methods.judge_method(spec.judges[view.judge]),
                 seeds=tuple(sorted({row.prompt.seed for row in rows})),
                 cases=len(cases),
                 flagged_cases=sum(bool(case.flags) for case in cases),
                 cases_digest=_cases_digest(cases),
                 counts=counts,
-                rates={metric: Rate(**summary[metric]) for metric in METRICS if summary[metric]},
-                breakdown=_breakdown(rows, lens, by_type=spec.benchmark == "tab"),
-                examples=choose_examples(run, rows, lens, may_show),
+                rates={
+                    metric: Estimate(**summary[metric]) for metric in METRICS if summary[metric]
+                },
+                breakdown=_breakdown(rows, view, by_type=spec.benchmark == "tab"),
+                examples=choose_examples(run, rows, view, may_show),
             )
 
 
-def _counts(rows: Sequence[Row], lens: Lens, summary: dict[str, Any]) -> Counts:
-    unjudged = sum(row.path is not None and lens.judge not in row.verdicts for row in rows)
+def _counts(rows: Sequence[Row], view: JudgeView, summary: dict[str, Any]) -> Counts:
+    unjudged = sum(row.path is not None and view.judge not in row.verdicts for row in rows)
     return Counts(
         images=summary["images"],
         failed=summary["failed"],
@@ -83,9 +87,11 @@ def _cases_digest(cases: Sequence[Case]) -> str:
     )
 
 
-def _breakdown(rows: Sequence[Row], lens: Lens, *, by_type: bool) -> dict[str, dict[str, float]]:
+def _breakdown(
+    rows: Sequence[Row], view: JudgeView, *, by_type: bool
+) -> dict[str, dict[str, float]]:
     parts = group_rows(rows, lambda row: row.case.type if by_type else row.case.id)
-    summaries = {public_text(name): summarise(part, lens) for name, part in parts.items()}
+    summaries = {public_text(name): summarise(part, view) for name, part in parts.items()}
     return {
         name: {metric: round(summary[metric]["value"], 1) for metric in METRICS if summary[metric]}
         for name, summary in summaries.items()

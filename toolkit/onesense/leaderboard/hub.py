@@ -4,7 +4,7 @@ from pathlib import Path
 
 from huggingface_hub import HfApi
 
-from onesense.hub.failures import explained, require_token
+from onesense.core.hub_errors import explained, require_token
 
 _TIMEOUT_SECONDS = 30
 

@@ -8,15 +8,14 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-from onesense.analysis.metrics import LOWER_IS_BETTER
+from onesense.core.tables import to_csv
 from onesense.leaderboard import eligibility
 from onesense.leaderboard.board import Board, columns, record
+from onesense.leaderboard.entries import METRIC_NAMES, BoardRow, Table
 from onesense.leaderboard.published import HOMONYM_PAPER, TAB_PAPER
 from onesense.leaderboard.ranking import Group, Place
-from onesense.leaderboard.rows import METRIC_NAMES, BoardRow, Table
-from onesense.tables import to_csv
+from onesense.reports.templating import render_template
+from onesense.stats.metrics import LOWER_IS_BETTER
 
 TITLE = "onesense leaderboard"
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -24,24 +23,16 @@ _SCRIPTS = ("plot_script.html", "board_script.html")
 
 
 def render_page(board: Board, notice: str | None = None) -> str:
-    environment = Environment(
-        loader=FileSystemLoader(_TEMPLATES),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals |= {
-        "names": METRIC_NAMES,
-        "lower_is_better": LOWER_IS_BETTER,
-        "csv_header": _csv_header,
-        "csv_line": _csv_line,
-        "point": _point,
-        "shown_metrics": _shown_metrics,
-        "worst_first": _worst_first,
-    }
     scripts = "".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in _SCRIPTS)
-    return environment.get_template("board.html").render(
+    return render_template(
+        "leaderboard/templates/board.html",
+        names=METRIC_NAMES,
+        lower_is_better=LOWER_IS_BETTER,
+        csv_header=_csv_header,
+        csv_line=_csv_line,
+        point=_point,
+        shown_metrics=_shown_metrics,
+        worst_first=_worst_first,
         title=TITLE,
         board=board,
         notice=notice,

@@ -3,17 +3,17 @@
 from pathlib import Path
 from typing import Any
 
-from onesense.leaderboard.rows import (
+from onesense.core.tables import read_json_lines
+from onesense.leaderboard.entries import (
     MODE_TITLES,
     BoardRow,
     Conditions,
     Credit,
-    Score,
     sampling_summary,
     strategy_title,
 )
 from onesense.models.presets import PRESETS
-from onesense.tables import read_json_lines
+from onesense.stats.intervals import Estimate
 
 HOMONYM_PAPER = Credit("Un-Doubling Diffusion", "https://github.com/nagadit/Un-Doubling-Diffusion")
 TAB_PAPER = Credit("Is the Elephant Flying? (Mehrabi et al.)", "https://github.com/Ninarehm/TAB")
@@ -47,7 +47,7 @@ def _row(record: dict[str, Any]) -> BoardRow:
         table=record["table"],
         model=record["model"],
         conditions=conditions,
-        scores={metric: Score(value) for metric, value in record["scores"].items()},
+        scores={metric: Estimate(value) for metric, value in record["scores"].items()},
         settings=settings,
         remark=record.get("remark", ""),
         unranked_because=tuple(record.get("unranked_because", ())),

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from onesense.analysis.metrics import LOWER_IS_BETTER
-from onesense.leaderboard.rows import BoardRow, Conditions, Score, Table
+from onesense.leaderboard.entries import BoardRow, Conditions, Table
+from onesense.stats.intervals import Estimate
+from onesense.stats.metrics import LOWER_IS_BETTER
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Group:
     places: tuple[Place, ...]
 
 
-def ranks(scores: Sequence[Score], *, lower_is_better: bool = False) -> list[int]:
+def ranks(scores: Sequence[Estimate], *, lower_is_better: bool = False) -> list[int]:
     """Each score's rank, such as 1, 1, 3.
 
     Going down from the best, a score shares the current rank while its interval overlaps that of

@@ -8,17 +8,17 @@ import io
 from typing import Annotated, Literal, Self
 
 from PIL import Image
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
-from onesense import limits
-from onesense.analysis.metrics import SENSE_METRICS
-from onesense.errors import OnesenseError
+from onesense.core import limits
+from onesense.core.errors import OnesenseError
+from onesense.reports.methods import Method, Name, Record, Text
+from onesense.stats.intervals import Estimate
+from onesense.stats.metrics import SENSE_METRICS
 
 FORMAT = 1
 FILE_BYTES = 2 * 2**20
 RESULTS_PER_FILE = 100
-NAME_CHARACTERS = 200
-TEXT_CHARACTERS = 600
 EXAMPLES = 6
 THUMBNAIL_SIDE = 160
 THUMBNAIL_CHARACTERS = 32_000
@@ -27,12 +27,6 @@ _ROUNDING = 0.1
 
 ImageBenchmark = Literal["homonyms", "tab", "russian"]
 Mode = Literal["question", "questions", "setups"]
-
-
-def _printable(text: str) -> str:
-    if not text.strip() or not text.isprintable():
-        raise ValueError("it must be one line of printable text")
-    return text
 
 
 def _small_jpeg(url: str) -> str:
@@ -47,45 +41,20 @@ def _small_jpeg(url: str) -> str:
     return url
 
 
-Name = Annotated[str, Field(max_length=NAME_CHARACTERS), AfterValidator(_printable)]
-Text = Annotated[str, Field(max_length=TEXT_CHARACTERS), AfterValidator(_printable)]
 Thumbnail = Annotated[str, Field(max_length=THUMBNAIL_CHARACTERS), AfterValidator(_small_jpeg)]
 Count = Annotated[int, Field(ge=0, le=limits.PLANNED_PROMPTS)]
 Seed = Annotated[int, Field(ge=0, le=limits.LARGEST_SEED)]
 Side = Annotated[int, Field(ge=1, le=limits.IMAGE_PIXELS)]
 Percentage = Annotated[float, Field(ge=0, le=100)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Setting = bool | int | float | Text
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False)
-
-
-class Rate(Record):
-    value: Percentage
-    low: Percentage
-    high: Percentage
-
-    @model_validator(mode="after")
-    def _holds_its_value(self) -> Self:
-        if not self.low <= self.value <= self.high:
-            raise ValueError("the value is outside its interval")
-        return self
-
-
-class ModelIdentity(Record):
-    name: Name
-    revision: Name | None = None
-    quantize: Name | None = None
-
-
-class Method(Record):
-    """An image source, a strategy or a judge, with all that decides its output."""
-
-    name: Name
-    models: dict[Name, ModelIdentity] = Field(default={}, max_length=20)
-    settings: dict[Name, Setting] = Field(default={}, max_length=100)
+def _percentages(rate: Estimate) -> Estimate:
+    if rate.low is None or rate.high is None or rate.low < 0 or rate.high > 100:
+        raise ValueError("it needs an interval within 0 to 100")
+    if not rate.low <= rate.value <= rate.high:
+        raise ValueError("the value is outside its interval")
+    return rate
 
 
 class Counts(Record):
@@ -131,7 +100,9 @@ class ImageResult(Record):
     flagged_cases: Count
     cases_digest: Name
     counts: Counts
-    rates: dict[Name, Rate] = Field(min_length=1, max_length=30)
+    rates: dict[Name, Annotated[Estimate, AfterValidator(_percentages)]] = Field(
+        min_length=1, max_length=30
+    )
     breakdown: dict[Name, dict[Name, Percentage]] = Field(max_length=2000)
     examples: tuple[Example, ...] = Field(default=(), max_length=EXAMPLES)
 

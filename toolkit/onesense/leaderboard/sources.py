@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
+from onesense.core.privacy import public_text
 from onesense.leaderboard import hub
-from onesense.leaderboard.privacy import public_text
 from onesense.leaderboard.results import FILE_BYTES, Submission, check_size, parse_submission
 
 _DATASET_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from onesense.errors import OnesenseError
-from onesense.files import write_atomically
+from onesense.core.errors import OnesenseError
+from onesense.core.files import write_atomically
 from onesense.leaderboard.board import Board
 from onesense.leaderboard.page import TITLE, render_page
 

@@ -9,19 +9,20 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from onesense import limits, screening
-from onesense.errors import ModelUnavailableError, OnesenseError, unknown
-from onesense.files import digest, slug, write_atomically
+from onesense.core import limits
+from onesense.core.errors import ModelUnavailableError, OnesenseError, unknown
+from onesense.core.files import digest, slug, write_atomically
+from onesense.core.privacy import NAME_CHARACTERS, public_text
+from onesense.core.runtime import Runtime
 from onesense.leaderboard import hub, results
+from onesense.leaderboard.entries import BoardRow
 from onesense.leaderboard.examples import ImageCheck
 from onesense.leaderboard.from_run import check_benchmark, run_results
-from onesense.leaderboard.privacy import public_text
 from onesense.leaderboard.results import ImageResult, QuestionsResult, Submission
-from onesense.leaderboard.rows import BoardRow
 from onesense.leaderboard.sources import read_file
 from onesense.leaderboard.submitted import submitted_row
+from onesense.models import screening
 from onesense.runs.store import open_run
-from onesense.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 
@@ -163,7 +164,7 @@ def _propose(path: Path, repo: str | None) -> Receipt:
     rows = tuple(submitted_row(result, path.name) for result in submission.results)
     if repo is None:
         return Receipt(path, rows)
-    title = f"Add results: {_subject_name(submission)}"[: results.NAME_CHARACTERS]
+    title = f"Add results: {_subject_name(submission)}"[:NAME_CHARACTERS]
     try:
         address = hub.open_pull_request(repo, _file_name(submission), content, title)
     except OnesenseError as error:

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from onesense.files import digest
+from onesense.core.files import digest
 from onesense.leaderboard.eligibility import reasons_not_to_rank
-from onesense.leaderboard.results import ImageResult, Method, ModelIdentity, QuestionsResult
-from onesense.leaderboard.rows import (
+from onesense.leaderboard.entries import (
     MODE_TITLES,
     BoardRow,
     Conditions,
-    Score,
     sampling_summary,
     strategy_title,
 )
+from onesense.leaderboard.results import ImageResult, QuestionsResult
+from onesense.reports.methods import Method, ModelIdentity
+from onesense.stats.intervals import Estimate
 
 _SEED_RANGES_SHOWN = 6
 
@@ -30,7 +31,7 @@ def submitted_row(result: ImageResult | QuestionsResult, file: str) -> BoardRow:
         table=result.benchmark,
         model=result.model,
         conditions=_conditions(result),
-        scores={name: Score(**rate.model_dump()) for name, rate in result.rates.items()},
+        scores=result.rates,
         settings=" · ".join([sampling, *quantized, *problems]),
         unranked_because=reasons_not_to_rank(result),
         facts={
@@ -76,7 +77,7 @@ def _questions_row(result: QuestionsResult, file: str) -> BoardRow:
         table="questions",
         model=result.clarifier,
         conditions=Conditions(MODE_TITLES[result.mode], result.mode, "references", about),
-        scores={name: Score(value) for name, value in scores.items()},
+        scores={name: Estimate(value) for name, value in scores.items()},
         unranked_because=reasons_not_to_rank(result),
         facts={"File": file},
         breakdown={name: part.model_dump() for name, part in result.by_type.items()},

@@ -8,10 +8,10 @@ import torch
 from PIL import Image
 from transformers import AutoModel, AutoProcessor
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
+from onesense.core.runtime import Runtime
 from onesense.models.pretrained import load_pretrained
 from onesense.models.weights import Weights
-from onesense.runtime import Runtime
 
 
 class DualEncoder:

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
+from onesense.core.runtime import Runtime
 from onesense.models.pretrained import load_pretrained
 from onesense.models.weights import Weights
-from onesense.runtime import Runtime
 
 
 class EntailmentModel:

@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 from PIL import Image
 
-from onesense.errors import ItemError
+from onesense.core.errors import ItemError
+from onesense.core.runtime import Runtime
 from onesense.models.weights import Weights
-from onesense.runtime import Runtime
 
 DEFAULT_LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
@@ -51,7 +51,7 @@ class LanguageModel(Protocol):
 
 
 @dataclass(frozen=True)
-class Talk:
+class Conversation:
     """One conversation: its picture's index, its seed, and the turns after the opening request."""
 
     picture: int
@@ -59,7 +59,8 @@ class Talk:
     turns: tuple[str, ...] = ()
 
 
-Discussion = Callable[[Sequence[Talk], Sampling], list[Reply]]
+Talk = Conversation  # Its name in 0.1.
+Discussion = Callable[[Sequence[Conversation], Sampling], list[Reply]]
 
 
 class VisionModel(Protocol):
@@ -67,7 +68,7 @@ class VisionModel(Protocol):
         """For each question, the probabilities that the answer starts with "yes" and with "no"."""
 
     def discuss(self, pictures: Sequence[Image.Image], request: str) -> Discussion:
-        """Takes each picture in once. The result gives the next turn of any talks about them."""
+        """Takes each picture in once. The result continues any conversations about them."""
 
 
 def picture_messages(image_part: dict[str, Any], turns: Sequence[str]) -> list[dict[str, Any]]:

@@ -7,7 +7,9 @@ import torch
 from tqdm import tqdm
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
-from onesense.errors import ItemError
+from onesense.core.errors import ItemError
+from onesense.core.progress import batches
+from onesense.core.runtime import Runtime
 from onesense.models.language import Message, Reply, Sampling
 from onesense.models.prefix_cache import PrefixCache
 from onesense.models.pretrained import (
@@ -17,8 +19,6 @@ from onesense.models.pretrained import (
     shared_length,
 )
 from onesense.models.weights import Weights
-from onesense.progress import batches
-from onesense.runtime import Runtime
 
 _BATCH_SIZE = 32
 

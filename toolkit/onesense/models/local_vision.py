@@ -10,11 +10,13 @@ import torch
 from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
+from onesense.core.progress import batches, within_memory
+from onesense.core.runtime import Runtime
 from onesense.models.language import (
+    Conversation,
     Discussion,
     Reply,
     Sampling,
-    Talk,
     answer_word,
     picture_messages,
 )
@@ -25,8 +27,6 @@ from onesense.models.pretrained import (
     shared_length,
 )
 from onesense.models.weights import Weights
-from onesense.progress import batches, within_memory
-from onesense.runtime import Runtime
 
 # These number their positions plainly, so text can follow a cached image. Others, such as
 # Qwen-VL with its three-axis positions, read the image again for each text.
@@ -78,15 +78,21 @@ class LocalVisionModel:
             starts = [self._read_shared_start(p, openings) for p in pictures if self._shares_prefix]
 
         @torch.inference_mode()
-        def reply(talks: Sequence[Talk], sampling: Sampling) -> list[Reply]:
+        def reply(conversations: Sequence[Conversation], sampling: Sampling) -> list[Reply]:
             with self._lock:
-                texts = [self._chat_text([request, *talk.turns]) for talk in talks]
-                if starts and talks:
-                    own_starts, seeds = [starts[t.picture] for t in talks], [t.seed for t in talks]
+                texts = [
+                    self._chat_text([request, *conversation.turns])
+                    for conversation in conversations
+                ]
+                if starts and conversations:
+                    own_starts, seeds = (
+                        [starts[t.picture] for t in conversations],
+                        [t.seed for t in conversations],
+                    )
                     return self._replies_after(own_starts, texts, sampling, seeds)
                 return [
                     self._sample(self._inputs(pictures[t.picture], text), sampling, [t.seed])[0]
-                    for t, text in zip(talks, texts, strict=True)
+                    for t, text in zip(conversations, texts, strict=True)
                 ]
 
         return reply

@@ -14,11 +14,11 @@ from transformers import (
     TopPLogitsWarper,
 )
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
+from onesense.core.runtime import Runtime
 from onesense.models import cpu_kernels
 from onesense.models.language import Reply, Sampling
 from onesense.models.weights import Quantization, Weights, loading
-from onesense.runtime import Runtime
 
 _LONGEST_LOOP = 100  # Words.
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import torch
 from transformers import AutoModel, AutoTokenizer
 
+from onesense.core.runtime import Runtime
 from onesense.models.pretrained import load_pretrained
 from onesense.models.weights import Weights
-from onesense.runtime import Runtime
 
 
 class SentenceEncoder:

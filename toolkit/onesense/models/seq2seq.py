@@ -5,11 +5,11 @@ from typing import Any
 
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from onesense.errors import ItemError, OnesenseError
+from onesense.core.errors import ItemError, OnesenseError
+from onesense.core.runtime import Runtime
 from onesense.models.language import Reply
 from onesense.models.pretrained import load_pretrained
 from onesense.models.weights import Weights
-from onesense.runtime import Runtime
 
 _PARAPHRASE = "Combine these sentences into one sentence, keeping every detail:"
 _BEAMS = 4

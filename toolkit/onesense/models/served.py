@@ -9,7 +9,9 @@ from typing import Any
 import openai
 from PIL import Image
 
-from onesense.errors import ItemError, OnesenseError
+from onesense.core.errors import ItemError, OnesenseError
+from onesense.core.pictures import data_url
+from onesense.core.runtime import Runtime
 from onesense.models.language import (
     Discussion,
     Message,
@@ -19,8 +21,6 @@ from onesense.models.language import (
     picture_messages,
 )
 from onesense.models.weights import Weights
-from onesense.pictures import data_url
-from onesense.runtime import Runtime
 
 _MOST_LOGPROBS = 20  # The ceiling of vLLM and of OpenAI's API.
 _SEED_RANGE = 2**32 - 1  # llama.cpp reads 32 bits and takes all ones as "random".
@@ -79,9 +79,9 @@ class ServedModel:
     def discuss(self, pictures: Sequence[Image.Image], request: str) -> Discussion:
         images = [self._image_part(picture) for picture in pictures]
         # One request for each sample, since not every server takes `n`.
-        return lambda talks, sampling: [
+        return lambda conversations, sampling: [
             self.chat(picture_messages(images[t.picture], [request, *t.turns]), sampling, t.seed)
-            for t in talks
+            for t in conversations
         ]
 
     def _image_part(self, picture: Image.Image) -> dict[str, Any]:

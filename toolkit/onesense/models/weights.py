@@ -14,8 +14,9 @@ from urllib.parse import urlsplit
 import httpx2
 from huggingface_hub import errors, get_token, resolve_revision
 
-from onesense.errors import ModelUnavailableError, OnesenseError
-from onesense.files import digest
+from onesense.core.errors import ModelUnavailableError, OnesenseError
+from onesense.core.files import digest
+from onesense.core.privacy import public_name
 
 Quantization = Literal["4bit", "8bit"]
 _FINGERPRINT = "fingerprint:"
@@ -37,6 +38,10 @@ class Weights:
     @property
     def hub_revision(self) -> str | None:
         return None if self.is_local else self.revision
+
+    @property
+    def public_name(self) -> str:
+        return public_name(self.name, is_local=self.is_local)
 
     def identity(self) -> dict[str, object]:
         """What decides the model's output. Where its files or its server are does not."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, Literal
 
+from onesense.core.nouns import Case, Turn
 from onesense.detection import detect_if_readable
-from onesense.nouns import Case, Turn
 from onesense.prompts.few_shot import Mode, Shot, continue_shots
-from onesense.prompts.users import User
+from onesense.prompts.users import AnsweredUser, User
 
 if TYPE_CHECKING:
     from onesense.prompts.rewriter import Rewriter
@@ -55,6 +55,8 @@ def converse(outputs: Sequence[str], mode: Mode, user: User) -> tuple[Turn, ...]
 
 
 def clarify_case(case: Case, user: User, rewriter: "Rewriter") -> tuple[Turn, ...]:
+    if isinstance(user, AnsweredUser):
+        return tuple(Turn(_WHICH, answer) for answer in user.answers)
     clarifier = rewriter.spec.clarifier
     assert clarifier
     if clarifier.source != "readings":

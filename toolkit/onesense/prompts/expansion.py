@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from onesense.core.errors import ItemError
 from onesense.detection import detect_if_readable
-from onesense.errors import ItemError
 from onesense.models.language import LanguageModel, Sampling
 from onesense.prompts.instructed import Instructed, first_acceptable
 from onesense.prompts.words import added_appearance, lost_much, lost_words, words

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
+from onesense.core.tables import read_json_lines
 from onesense.models.language import LanguageModel
-from onesense.tables import read_json_lines
 
 Mode = Literal["question", "questions", "setups"]
 

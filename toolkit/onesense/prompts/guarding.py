@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, Literal
 
+from onesense.core.errors import ItemError, OnesenseError, unknown
+from onesense.core.runtime import Runtime
 from onesense.detection import Ambiguity, detect
-from onesense.errors import ItemError, OnesenseError, unknown
-from onesense.prompts.choice import Rewriting
-from onesense.prompts.joining import concatenate
+from onesense.prompts.answer_joins import concatenate
 from onesense.prompts.resolving import expand
+from onesense.prompts.rewriting_options import Rewriting
 from onesense.prompts.users import typed_answer
-from onesense.runtime import Runtime
 
 Action = Literal["expand", "ask", "report"]
 Ask = Callable[[Ambiguity], str | None]

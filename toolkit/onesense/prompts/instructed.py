@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from onesense.errors import ItemError
-from onesense.files import digest
+from onesense.core.errors import ItemError
+from onesense.core.files import digest
 from onesense.models.language import LanguageModel, Message, Reply, Sampling
 
 

@@ -1,19 +1,24 @@
 """Fixing one prompt outside a run: by expanding it, or by asking its writer."""
 
 import logging
-from collections.abc import Sequence
 from functools import lru_cache
 
-from onesense import limits
+from onesense.core import limits
+from onesense.core.errors import ItemError, OnesenseError, unknown
+from onesense.core.runtime import Runtime
 from onesense.detection import detect
-from onesense.errors import ItemError, OnesenseError, unknown
-from onesense.prompts import expansion, joining
-from onesense.prompts.choice import Rewriting, needed_parts, resolve_clarifier, resolve_parts
+from onesense.models.cache import PROCESS_MODELS
+from onesense.prompts import answer_joins, expansion
 from onesense.prompts.clarifying import answers_in, ask_about_each, converse
 from onesense.prompts.rewriter import Rewriter, RewriteSpec
+from onesense.prompts.rewriting_options import (
+    Rewriting,
+    needed_parts,
+    resolve_clarifier,
+    resolve_parts,
+)
 from onesense.prompts.strategies import strategy_named
 from onesense.prompts.users import TerminalUser, User
-from onesense.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 JOINS = {"concatenate": "clarified", "paraphrase": "paraphrased", "rewrite": "rewritten"}
@@ -21,8 +26,8 @@ JOINS = {"concatenate": "clarified", "paraphrase": "paraphrased", "rewrite": "re
 
 @lru_cache(maxsize=8)
 def rewriter_for(rewriting: Rewriting, runtime: Runtime, *needs: str) -> Rewriter:
-    """Kept, so that one call after another does not load its models again."""
-    return Rewriter(resolve_parts(rewriting, RewriteSpec(), set(needs)), runtime)
+    """Kept, so that one call after another does not look its models up again."""
+    return Rewriter(resolve_parts(rewriting, RewriteSpec(), set(needs)), runtime, PROCESS_MODELS)
 
 
 def expand(
@@ -59,18 +64,10 @@ def clarify(
         dialogue = converse(rewriter.proposals(prompt), clarifier.mode, user)
     answers = answers_in(dialogue)
     try:
-        return join_answers(prompt, answers, join, 0, rewriter)
+        return getattr(answer_joins, join)(prompt, answers, 0, rewriter) if answers else prompt
     except ItemError as error:
         logger.warning("The answers were appended instead: %s.", error)
-        return joining.concatenate(prompt, answers)
-
-
-def join_answers(
-    prompt: str, answers: Sequence[str], join: str, seed: int, rewriter: Rewriter
-) -> str:
-    if not answers:
-        return prompt
-    return getattr(joining, join)(prompt, answers, seed, rewriter)
+        return answer_joins.concatenate(prompt, answers)
 
 
 def _needs(join: str) -> set[str]:

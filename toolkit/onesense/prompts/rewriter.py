@@ -1,19 +1,24 @@
 """The settings and models that strategies share."""
 
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, TypeVar
 
+from onesense.core.nouns import Case
+from onesense.core.runtime import Runtime
+from onesense.models.cache import ModelCache
 from onesense.models.language import LanguageModel, load_language_model
 from onesense.models.weights import Weights
-from onesense.nouns import Case
 from onesense.prompts.clarifying import Clarifier, propose
 from onesense.prompts.expansion import Expansion
 from onesense.prompts.instructed import Instructed
-from onesense.prompts.translation import load_translator
-from onesense.runtime import Runtime
+from onesense.prompts.translation import (
+    Translator,
+    is_chat_model,
+    translate_by_chat,
+    translate_by_seq2seq,
+)
 
 if TYPE_CHECKING:
     from onesense.models.seq2seq import Seq2SeqModel
@@ -37,10 +42,10 @@ class RewriteSpec:
 class Rewriter:
     """Loads each model on first use, so finished or plain work loads none."""
 
-    def __init__(self, spec: RewriteSpec, runtime: Runtime) -> None:
-        self.spec, self._runtime = spec, runtime
-        self._models: dict[str, Any] = {}
-        self._lock = threading.Lock()
+    def __init__(
+        self, spec: RewriteSpec, runtime: Runtime, models: ModelCache | None = None
+    ) -> None:
+        self.spec, self._runtime, self._models = spec, runtime, models or ModelCache()
         # Every seed and every intended reading of a case is asked the same.
         self.proposals = lru_cache(maxsize=1024)(lambda prompt: propose([prompt], self)[0])
 
@@ -54,21 +59,26 @@ class Rewriter:
 
         return self._model("paraphraser", Seq2SeqModel)
 
+    @property
+    def translator(self) -> Translator:
+        if self._model("translator", is_chat_model):  # Often the language model itself.
+            return partial(translate_by_chat, self._model("translator", load_language_model))
+        from onesense.models.seq2seq import Seq2SeqModel
+
+        return partial(translate_by_seq2seq, self._model("translator", Seq2SeqModel))
+
     def entails(self, premise: str, hypothesis: str) -> bool:
         from onesense.models.entailment import EntailmentModel
 
         return self._model("user_model", EntailmentModel).entails(premise, hypothesis)
 
     def translate(self, text: str, language: str) -> str:
-        if language == "en":
-            return text
-        return self._model("translator", load_translator)(text, language)
+        return text if language == "en" else self.translator(text, language)
 
     def in_english(self, case: Case) -> str:
         return case.translation or self.translate(case.text, case.language)
 
     def _model(self, part: str, load: Callable[[Weights, Runtime], Loaded]) -> Loaded:
-        with self._lock:
-            if part not in self._models:
-                self._models[part] = load(getattr(self.spec, part), self._runtime)
-            return self._models[part]
+        weights = getattr(self.spec, part)
+        key = load, weights, self._runtime
+        return self._models.get(key, lambda: load(weights, self._runtime))

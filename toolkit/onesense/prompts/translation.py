@@ -1,11 +1,15 @@
 """Translating prompts into English, with a translation model or a chat model."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from onesense.errors import ItemError
-from onesense.models.language import Sampling, load_language_model
+from onesense.core.errors import ItemError
+from onesense.core.runtime import Runtime
+from onesense.models.language import LanguageModel, Sampling
 from onesense.models.weights import Weights, loading
-from onesense.runtime import Runtime
+
+if TYPE_CHECKING:
+    from onesense.models.seq2seq import Seq2SeqModel
 
 DEFAULT_TRANSLATOR = "google/madlad400-3b-mt"
 _INSTRUCTION = "Translate the user's text into English. Reply with the translation alone."
@@ -15,27 +19,23 @@ _GREEDY = Sampling(temperature=0.0, top_p=1.0, max_tokens=200)
 Translator = Callable[[str, str], str]
 
 
-def load_translator(weights: Weights, runtime: Runtime) -> Translator:
-    if not weights.url and _is_encoder_decoder(weights):
-        from onesense.models.seq2seq import Seq2SeqModel
-
-        model = Seq2SeqModel(weights, runtime)
-        return lambda text, language: _in_english(model.to_english(text, language).answer())
-    chat = load_language_model(weights, runtime)
-
-    def translate(text: str, language: str) -> str:
-        messages = [{"role": "system", "content": _INSTRUCTION}, {"role": "user", "content": text}]
-        return _in_english(chat.chat(messages, _GREEDY, 0).answer())
-
-    return translate
-
-
-def _is_encoder_decoder(weights: Weights) -> bool:
+def is_chat_model(weights: Weights, runtime: Runtime) -> bool:
+    if weights.url:
+        return True
     from transformers import AutoConfig
 
     with loading(weights):
         config = AutoConfig.from_pretrained(weights.name, revision=weights.hub_revision)
-    return bool(getattr(config, "is_encoder_decoder", False))
+    return not getattr(config, "is_encoder_decoder", False)
+
+
+def translate_by_chat(model: LanguageModel, text: str, language: str) -> str:
+    messages = [{"role": "system", "content": _INSTRUCTION}, {"role": "user", "content": text}]
+    return _in_english(model.chat(messages, _GREEDY, 0).answer())
+
+
+def translate_by_seq2seq(model: "Seq2SeqModel", text: str, language: str) -> str:
+    return _in_english(model.to_english(text, language).answer())
 
 
 def _in_english(translation: str) -> str:

@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
-from onesense.nouns import Reading, Turn
+from onesense.core.nouns import Reading, Turn
 from onesense.prompts.statements import Statement, read_statement
 from onesense.prompts.words import plain_words
 
@@ -27,6 +28,19 @@ def typed_answer(question: str, typed: str | None) -> Turn:
         return Turn(question, typed or None)
     statement = read_statement(question)
     return Turn(question, statement.worded(yes), yes) if statement else Turn(question, None)
+
+
+@dataclass(frozen=True)
+class AnsweredUser:
+    """A person who gave their answers beforehand, as on a form, and is asked nothing more."""
+
+    answers: Sequence[str] = ()
+
+    def answer(self, question: str) -> Turn:
+        return Turn(question, None)
+
+    def choose(self, question: str, options: Sequence[str]) -> Turn:
+        return Turn(question, None)
 
 
 class TerminalUser:

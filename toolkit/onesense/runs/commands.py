@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
+from onesense.core.runtime import Runtime
 from onesense.judges import JudgeChoice
 from onesense.runs import stages
 from onesense.runs.plan import share_of
 from onesense.runs.request import Request, judge_choice, prepare_run, store_request, with_judges
 from onesense.runs.store import Run, open_run
-from onesense.runtime import Runtime
 
 
 def plan(folder: str | Path, request: Request, runtime: Runtime | None = None) -> Run:

@@ -11,13 +11,13 @@ from pathlib import Path
 from tqdm import tqdm
 
 from onesense.benchmarks.own_prompts import stated_case
-from onesense.benchmarks.senses import Inventory, versioned_inventory
 from onesense.benchmarks.tab import TAB_VERSION, is_tab_prompt, tab_cases
-from onesense.errors import OnesenseError
-from onesense.files import digest
+from onesense.core.errors import OnesenseError
+from onesense.core.files import digest
+from onesense.core.inventory import Inventory, versioned_inventory
+from onesense.core.nouns import Case, ImageRecord, Origin, Prompt
+from onesense.core.pictures import read_picture
 from onesense.models.generators import IMPORTED, ModelSpec
-from onesense.nouns import Case, ImageRecord, Origin, Prompt
-from onesense.pictures import read_picture
 from onesense.runs.plan import image_path
 from onesense.runs.sources import SourceImage, list_source
 from onesense.runs.spec import Spec
@@ -26,31 +26,10 @@ from onesense.runs.store import Run, open_if_run
 logger = logging.getLogger(__name__)
 
 
-def import_images(
-    source: str | Path,
-    folder: str | Path,
-    *,
-    senses: str | Path | None = None,
-    label: str | None = None,
-    benchmark: str | None = None,
+def import_files(
+    source: str | Path, folder: str | Path, senses: str | Path | None, label: str | None
 ) -> Run:
-    """Copy images into the run in `folder`. Every file is checked before any is stored.
-
-    `label` names the model of a table's rows that name none. `benchmark` chooses among those of a
-    built dataset.
-    """
-    if (Path(source) / "README.md").is_file():
-        from onesense.hub.datasets.importing import import_dataset  # pyarrow is slow to import.
-        from onesense.hub.datasets.reading import is_dataset
-
-        if is_dataset(Path(source)):
-            if senses or label:
-                raise OnesenseError(
-                    "A dataset has its own readings and models: leave out --senses and --label."
-                )
-            return import_dataset(Path(source), Path(folder), benchmark)
-    if benchmark:
-        raise OnesenseError(f"--benchmark applies to a dataset that onesense built, not {source}.")
+    """Copy a folder's or a table's images into a run. All are checked before any is stored."""
     images = list_source(Path(source), label)
     inventory, version = versioned_inventory(Path(senses) if senses else None)
     run = open_if_run(Path(folder))

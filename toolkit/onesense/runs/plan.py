@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from onesense import limits
-from onesense.errors import OnesenseError
-from onesense.files import digest, slug
-from onesense.nouns import Case, ImageRecord, Prompt, Verdict
+from onesense.core import limits
+from onesense.core.errors import OnesenseError
+from onesense.core.files import digest, slug
+from onesense.core.nouns import Case, ImageRecord, Prompt, Verdict
+from onesense.core.runtime import Process, Runtime
 from onesense.prompts.strategies import strategy_named
 from onesense.runs.spec import Spec
-from onesense.runtime import Process, Runtime
 
 
 class Slot(NamedTuple):

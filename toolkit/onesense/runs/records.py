@@ -4,10 +4,11 @@ import logging
 import time
 import uuid
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from copy import copy
+from functools import cache
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, BinaryIO, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -76,12 +77,17 @@ class RecordLog(Generic[Record]):
 
     @contextmanager
     def appending(self) -> Iterator[Callable[[Record], None]]:
-        self._folder.mkdir(parents=True, exist_ok=True)
+        """The file is made for its first record."""
         path = self._folder / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.jsonl"
-        with path.open("xb") as file:
+        with ExitStack() as stack:
+
+            @cache
+            def file() -> BinaryIO:
+                self._folder.mkdir(parents=True, exist_ok=True)
+                return stack.enter_context(path.open("xb"))
 
             def append(record: Record) -> None:
-                file.write(self._adapter.dump_json(record, exclude_defaults=True) + b"\n")
-                file.flush()
+                file().write(self._adapter.dump_json(record, exclude_defaults=True) + b"\n")
+                file().flush()
 
             yield append

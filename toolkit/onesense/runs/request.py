@@ -3,20 +3,21 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
-from onesense import limits
 from onesense.benchmarks import load_benchmark, select_cases
-from onesense.errors import OnesenseError
+from onesense.core import limits
+from onesense.core.errors import OnesenseError
+from onesense.core.runtime import Runtime
 from onesense.judges import JudgeChoice, default_judge, resolve_judge
-from onesense.models.choice import Model, resolve_model
+from onesense.models.model_options import Model, resolve_model
 from onesense.models.presets import DEFAULT_MODEL
-from onesense.prompts.choice import Rewriting, needed_parts, resolve_rewriting
+from onesense.prompts.rewriting_options import Rewriting, needed_parts, resolve_rewriting
 from onesense.prompts.strategies import strategy_named
 from onesense.runs.plan import count_slots, parse_seeds
 from onesense.runs.spec import KEEP_STORED_CASES, Spec, differences, refuse_changes
 from onesense.runs.store import Run, open_if_run
-from onesense.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 
@@ -82,7 +83,7 @@ def store_request(run: Run, asked: Spec) -> None:
             for name in asked.strategies
             if part in needed_parts(name, rewriting.clarifier, asked.cases)
         }
-        if any(prompt.strategy in used_by for prompt in run.prompts.read().values()):
+        if any(prompt.strategy in used_by for prompt in chain(run.prompts, run.drafts)):
             refuse_changes(f"--{part.replace('_', '-')}", stored, getattr(asked.rewriting, part))
     run.save_spec(asked)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from onesense.errors import OnesenseError, unknown
+from onesense.core.errors import OnesenseError, unknown
 from onesense.judges import with_threshold
 from onesense.runs.store import Run, open_run
 

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from onesense import limits
-from onesense.errors import OnesenseError
-from onesense.tables import read_table
+from onesense.core import limits
+from onesense.core.errors import OnesenseError
+from onesense.core.tables import read_table
 
 logger = logging.getLogger(__name__)
 _IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".avif", ".bmp", ".gif", ".tif", ".tiff"}

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, fields, is_dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
+from onesense.core.nouns import Case
 from onesense.judges import JudgeSpec
 from onesense.models.generators import ModelSpec
 from onesense.models.weights import Weights
-from onesense.nouns import Case
 from onesense.prompts.rewriter import RewriteSpec
 
 FORMAT = 1

@@ -9,16 +9,16 @@ from pathlib import Path
 from PIL import Image
 from pydantic import TypeAdapter
 
-from onesense.errors import OnesenseError
-from onesense.files import checksum, read_versioned, write_atomically
+from onesense.core.errors import OnesenseError
+from onesense.core.files import checksum, read_versioned, write_atomically
+from onesense.core.nouns import Case, ImageRecord, Prompt, Verdict
+from onesense.core.pictures import encode
 from onesense.judges import verdict_reader
 from onesense.models.generators import IMPORTED
-from onesense.nouns import Case, ImageRecord, Prompt, Verdict
-from onesense.pictures import encode
-from onesense.runs.merging import merge_specs, refuse_replaced_settings
 from onesense.runs.plan import image_id, slots
 from onesense.runs.records import RecordLog
 from onesense.runs.spec import FORMAT, Spec
+from onesense.runs.spec_conflicts import merge_specs, refuse_replaced_settings
 
 _SPEC_FILE = "spec.json"
 
@@ -55,6 +55,8 @@ class Run:
         self.folder, self.spec = folder, spec
         records = folder / "records"
         self.prompts = RecordLog(records / "prompts", Prompt, lambda prompt: prompt.key)
+        # Prompts that await translation.
+        self.drafts = RecordLog(records / "drafts", Prompt, lambda prompt: prompt.key)
         self.images = RecordLog(records / "images", ImageRecord, lambda image: image.id)
         self.verdicts = RecordLog(
             records / "verdicts", Verdict, lambda v: (v.image, v.case, v.judge, v.checksum)

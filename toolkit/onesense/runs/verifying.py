@@ -6,10 +6,10 @@ from typing import Any
 
 from tqdm import tqdm
 
-from onesense.errors import OnesenseError
-from onesense.files import checksum, write_atomically
-from onesense.nouns import ImageRecord
-from onesense.pictures import read_picture
+from onesense.core.errors import OnesenseError
+from onesense.core.files import checksum, write_atomically
+from onesense.core.nouns import ImageRecord
+from onesense.core.pictures import read_picture
 from onesense.runs.store import Run, open_run
 
 SET_ASIDE = "damaged"
@@ -36,7 +36,7 @@ def verify(folder: str | Path, *, repair: bool = True) -> dict[str, Any]:
 
 
 def _damaged_records(run: Run, repair: bool) -> Iterator[dict[str, str]]:
-    for log in (run.prompts, run.images, run.verdicts):
+    for log in (run.prompts, run.drafts, run.images, run.verdicts):
         for path, number, offset, line in log.damaged_lines():
             name = path.relative_to(run.folder).as_posix()
             yield {"file": name, "cause": f"line {number} is not a record", "redone_by": "run"}

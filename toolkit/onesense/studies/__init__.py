@@ -1,1 +1,1 @@
-"""The papers' experiments as ready requests, and their size."""
+"""The papers' experiments: ready requests, their size, and scores for clarifying questions."""

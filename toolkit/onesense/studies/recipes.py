@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from onesense.errors import unknown
+from onesense.core.errors import unknown
 from onesense.models.presets import DEFAULT_MODEL, PAPER_PRESETS
-from onesense.prompts.choice import Rewriting
+from onesense.prompts.rewriting_options import Rewriting
 from onesense.runs.request import Request
 
 _EXPANDER = "Qwen/Qwen3-30B-A3B-Instruct-2507"

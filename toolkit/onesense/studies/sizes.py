@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from onesense.benchmarks import load_benchmark, select_cases
-from onesense.models.choice import Model
+from onesense.models.model_options import Model
 from onesense.models.presets import DEFAULT_MODEL, PRESETS
 from onesense.runs.plan import Slot, parse_seeds, slots
 from onesense.runs.request import Request

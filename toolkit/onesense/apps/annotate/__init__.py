@@ -1,4 +1,4 @@
-"""The labelling app. It only shows and relays: `labels.desk` keeps the rules."""
+"""The labelling app. It only shows and relays: `labels.dispatcher` keeps the rules."""
 
 import sys
 from functools import partial
@@ -11,7 +11,7 @@ from onesense.apps.annotate.pages import Pages, asset
 from onesense.apps.serving import serve
 from onesense.labels import people
 from onesense.labels.database import transaction
-from onesense.labels.desk import Desk
+from onesense.labels.dispatcher import Dispatcher
 from onesense.labels.progress import progress, progress_lines
 from onesense.labels.study import Study
 
@@ -31,7 +31,7 @@ def annotate(folder: str | Path, *, host: str | None, port: int | None, **rules:
         lines = [*progress_lines(progress(db)), f"Sign in as {people.ORGANISER}{sign_in}"]
     print("\n".join(lines), file=sys.stderr, flush=True)
     serve(
-        build_app(Desk(study)),
+        build_app(Dispatcher(study)),
         host=host,
         port=port,
         auth=partial(people.password_matches, study.folder),
@@ -46,8 +46,8 @@ def annotate(folder: str | Path, *, host: str | None, port: int | None, **rules:
     )
 
 
-def build_app(desk: Desk) -> gr.Blocks:
-    pages = Pages(desk)
+def build_app(dispatcher: Dispatcher) -> gr.Blocks:
+    pages = Pages(dispatcher)
 
     # The name always comes from the sign-in cookie, never from what the page sends.
     def load(request: gr.Request) -> tuple[gr.Column, str, str]:

@@ -4,16 +4,16 @@ import logging
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader
 from pydantic import BaseModel, ValidationError
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
+from onesense.core.pictures import data_url, read_picture
 from onesense.labels.aggregation import SEPARATOR
-from onesense.labels.desk import Desk, Screen
+from onesense.labels.dispatcher import Dispatcher, Screen
 from onesense.labels.organiser import Organiser
 from onesense.labels.progress import annotators_table, moment, progress_lines
 from onesense.labels.tasks import NONE
-from onesense.pictures import data_url, read_picture
+from onesense.reports.templating import render_template
 
 logger = logging.getLogger(__name__)
 _LONGEST_SIDE = 1024
@@ -30,12 +30,8 @@ def asset(name: str) -> str:
 
 
 class Pages:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self.organiser = desk, Organiser(desk.study)
-        self._templates = Environment(
-            loader=PackageLoader("onesense.apps.annotate"), autoescape=True
-        )
-        self._templates.globals.update(moment=moment, NONE=NONE, SEPARATOR=SEPARATOR)
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher, self.organiser = dispatcher, Organiser(dispatcher.study)
 
     def act(self, name: str, sent: object) -> str:
         try:
@@ -57,7 +53,7 @@ class Pages:
             password = self.organiser.invite(name, annotator.strip())
         except OnesenseError as error:
             return self._render("invitation", problem=str(error))
-        return self._render("invitation", name=annotator.strip(), password=password)
+        return self._render("invitation", name=annotator.strip(), password=password, problem="")
 
     def _next(self, name: str, step: _Step) -> Screen:
         match self.organiser.is_named(name), step.action:
@@ -70,24 +66,30 @@ class Pages:
             case True, _:
                 return self.organiser.gold_screen(name)
             case False, "answer":
-                return self._desk.answer(name, step.token, step.ticked)
+                return self._dispatcher.answer(name, step.token, step.ticked)
             case False, "confirm":
-                return self._desk.confirm_age(name)
-        return self._desk.screen(name)
+                return self._dispatcher.confirm_age(name)
+        return self._dispatcher.screen(name)
 
     def _page(self, name: str, screen: Screen, problem: str = "") -> str:
         image = None
         while screen.task and image is None:
             try:
                 # Encoded anew and inlined, since a file's path and metadata name its model.
-                picture = read_picture(self._desk.study.run.file(screen.task.path))
+                picture = read_picture(self._dispatcher.study.run.file(screen.task.path))
                 picture.info.clear()
                 image = data_url(picture, _LONGEST_SIDE)
             except OnesenseError as error:
                 logger.warning("Left out of the queue: %s", error)
-                self._desk.withdraw(screen.task)
+                self._dispatcher.withdraw(screen.task)
                 screen = self._next(name, _Step())
         return self._render("screen", name=name, screen=screen, image=image, problem=problem)
 
     def _render(self, template: str, **values: Any) -> str:
-        return self._templates.get_template(f"{template}.html").render(**values)
+        return render_template(
+            f"apps/annotate/templates/{template}.html",
+            moment=moment,
+            NONE=NONE,
+            SEPARATOR=SEPARATOR,
+            **values,
+        )

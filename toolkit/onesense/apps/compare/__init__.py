@@ -9,19 +9,19 @@ from onesense.apps.compare.browse_tab import browse_tab
 from onesense.apps.compare.check_tab import check_tab
 from onesense.apps.compare.compare_tab import compare_tab
 from onesense.apps.compare.events import QUEUE_LENGTH
-from onesense.apps.compare.gate import Gate
+from onesense.apps.compare.request_filter import RequestFilter
 from onesense.apps.serving import serve
-from onesense.comparison import public
-from onesense.comparison.browsing import Shelf
-from onesense.comparison.studio import Studio
+from onesense.demo import visitors
+from onesense.demo.backend import Backend
+from onesense.demo.gallery import Gallery
 
 __all__ = ["build_app", "launch"]
 _KEEP_FILES_SECONDS = 1800
 
 
-def build_app(studio: Studio, browsed: str) -> gr.Blocks:
+def build_app(backend: Backend, browsed: str) -> gr.Blocks:
     """`browsed` is the run, dataset folder or benchmark that the Browse tab shows."""
-    shelf = Shelf(browsed, studio)
+    gallery = Gallery(browsed, backend)
     with gr.Blocks(
         title="onesense: one prompt, one meaning",
         analytics_enabled=False,
@@ -30,13 +30,13 @@ def build_app(studio: Studio, browsed: str) -> gr.Blocks:
     ) as app:
         views.panel(views.render("masthead"))
         with gr.Tab("Compare"):
-            compare_tab(app, studio)
+            compare_tab(app, backend)
         with gr.Tab("Browse") as tab:
-            browse_tab(tab, shelf)
+            browse_tab(tab, gallery)
         with gr.Tab("Check an image"):
-            check_tab(studio)
-        views.panel(views.render("small_print", screened=studio.setup.screened))
-        add_routes(studio)
+            check_tab(backend)
+        views.panel(views.render("small_print", screened=backend.setup.screened))
+        add_routes(backend)
     return app.queue(max_size=QUEUE_LENGTH, api_open=False)
 
 
@@ -46,9 +46,9 @@ def launch(app: gr.Blocks, *, host: str | None = None, port: int | None = None) 
         host=host,
         port=port,
         head=views.head(),
-        max_file_size=f"{public.UPLOAD_MEGABYTES}mb",
+        max_file_size=f"{visitors.UPLOAD_MEGABYTES}mb",
         footer_links=["api"],
         run_history=False,
         enable_monitoring=False,
-        app_kwargs={"middleware": [Middleware(Gate)]},
+        app_kwargs={"middleware": [Middleware(RequestFilter)]},
     )

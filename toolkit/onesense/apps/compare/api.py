@@ -8,24 +8,24 @@ import gradio as gr
 from gradio.processing_utils import save_bytes_to_cache
 
 from onesense.apps.compare.events import SLOW
-from onesense.comparison import comparing, public
-from onesense.comparison.archive import file_name
-from onesense.comparison.asking import ambiguities, settled_answer
-from onesense.comparison.comparing import STRATEGIES, Order
-from onesense.comparison.studio import Studio
+from onesense.core.pictures import encode
+from onesense.demo import comparison, visitors
+from onesense.demo.archive import file_name
+from onesense.demo.backend import Backend
+from onesense.demo.comparison import STRATEGIES, Order
+from onesense.demo.questions import ambiguities, settled_answer
 from onesense.models.generators import CONTROL_NOTICE
-from onesense.pictures import encode
 
 
 @contextmanager
 def _reported() -> Iterator[None]:
     try:
         yield
-    except public.VisitorError as error:
+    except visitors.VisitorError as error:
         raise gr.Error(str(error), print_exception=False) from None
 
 
-def add_routes(studio: Studio) -> None:
+def add_routes(backend: Backend) -> None:
     with gr.Column(visible=False):
         prompt, answer = gr.Textbox(label="prompt"), gr.Textbox("", label="answer")
         seed, found = gr.Number(0, label="seed"), gr.JSON(label="ambiguities")
@@ -40,10 +40,10 @@ def add_routes(studio: Studio) -> None:
         CC BY-SA 4.0), and is not an image model's output.
         """
         with _reported():
-            prompt = public.checked_prompt(prompt)
-            answer = public.checked_text(answer, "answer", public.ANSWER_CHARACTERS)
+            prompt = visitors.checked_prompt(prompt)
+            answer = visitors.checked_text(answer, "answer", visitors.ANSWER_CHARACTERS)
             order = Order(prompt=prompt, answers=(settled_answer(prompt, answer),), seed=seed)
-            *_, result = comparing.compare(studio, order, judged=False)
+            *_, result = comparison.compare(backend, order, judged=False)
         if result.source and result.source.control:
             gr.Info(f"{result.source.reason or ''} {CONTROL_NOTICE}".strip())
         files: list[str | None] = []
@@ -59,14 +59,14 @@ def add_routes(studio: Studio) -> None:
     def detect(prompt: str) -> dict[str, Any]:
         """What an English prompt leaves open, as `onesense detect --json` gives it."""
         with _reported():
-            prompt = public.checked_prompt(prompt)
+            prompt = visitors.checked_prompt(prompt)
             return {"prompt": prompt, "ambiguities": [one.as_json() for one in ambiguities(prompt)]}
 
     def expand(prompt: str, seed: int = 0) -> str:
         """One concrete scene for an English prompt. The same seed gives the same scene."""
         with _reported():
             order = Order(prompt=prompt, seed=seed).checked()
-            return comparing.expand(studio, order.prompt, order.seed)
+            return comparison.expand(backend, order.prompt, order.seed)
 
     route.click(compare, [prompt, answer, seed], [*texts, *images], api_name="compare", **SLOW)
     route.click(detect, prompt, found, api_name="detect", concurrency_limit=4)

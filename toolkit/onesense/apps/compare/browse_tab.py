@@ -8,14 +8,14 @@ import gradio as gr
 
 from onesense.apps.compare import views
 from onesense.apps.compare.events import PAGE
-from onesense.comparison import public
-from onesense.comparison.browsing import Filter, Shelf
-from onesense.comparison.findings import LABELS
+from onesense.demo import visitors
+from onesense.demo.findings import LABELS
+from onesense.demo.gallery import Filter, Gallery
 
 _ANY = ("Any", "")
 
 
-def browse_tab(tab: gr.Tab, shelf: Shelf) -> None:
+def browse_tab(tab: gr.Tab, gallery: Gallery) -> None:
     choice = partial(gr.Dropdown, value="", filterable=False, min_width=130)
     with gr.Row():
         word = gr.Textbox(label="Word", placeholder="Search", max_lines=1, min_width=130)
@@ -30,8 +30,8 @@ def browse_tab(tab: gr.Tab, shelf: Shelf) -> None:
 
     def offer(chosen_judge: str) -> Any:
         try:
-            collection = shelf.collection
-        except public.VisitorError:
+            collection = gallery.collection
+        except visitors.VisitorError:
             return gr.skip()  # The listing says why.
         entries = collection.entries
         models = {e.model: f"{e.model} (control)" if e.control else e.model for e in entries}
@@ -47,16 +47,16 @@ def browse_tab(tab: gr.Tab, shelf: Shelf) -> None:
         step: int, number: int, word: str, kind: str, model: str, verdict: str, judge: str
     ) -> Iterator[Any]:
         try:
-            word = public.checked_text(word, "search", public.PROMPT_CHARACTERS)
+            word = visitors.checked_text(word, "search", visitors.PROMPT_CHARACTERS)
             wanted = Filter(word=word, type=kind, model=model, verdict=verdict, judge=judge)
-            for page in shelf.page(wanted, number + step if step else 1):
+            for page in gallery.page(wanted, number + step if step else 1):
                 yield (
                     views.render("listing", page=page, judge=judge),
                     page.number,
                     gr.update(interactive=page.number > 1),
                     gr.update(interactive=page.number < page.pages),
                 )
-        except public.VisitorError as error:
+        except visitors.VisitorError as error:
             yield views.problem(error), 1, gr.skip(), gr.skip()
 
     filters: list[Any] = [word, kind, model, verdict, judge]

@@ -8,12 +8,12 @@ import gradio as gr
 
 from onesense.apps.compare import views
 from onesense.apps.compare.events import PAGE, SLOW
-from onesense.comparison.checking import check_image
-from onesense.comparison.public import VisitorError
-from onesense.comparison.studio import Studio
+from onesense.demo.backend import Backend
+from onesense.demo.image_check import check_image
+from onesense.demo.visitors import VisitorError
 
 
-def check_tab(studio: Studio) -> None:
+def check_tab(backend: Backend) -> None:
     with gr.Row():
         with gr.Column(min_width=300):
             upload = gr.Image(
@@ -30,7 +30,7 @@ def check_tab(studio: Studio) -> None:
             if not file.is_relative_to(Path(upload.GRADIO_CACHE).resolve()):
                 raise VisitorError("Upload an image first.")
             yield views.render("senses", busy=True)
-            yield views.render("senses", check=check_image(studio, file, word))
+            yield views.render("senses", check=check_image(backend, file, word))
         except VisitorError as error:
             yield views.problem(error)
 

@@ -9,12 +9,12 @@ from gradio.processing_utils import save_bytes_to_cache
 
 from onesense.apps.compare import views
 from onesense.apps.compare.events import PAGE, QUICK, SLOW
-from onesense.comparison import public
-from onesense.comparison.archive import as_zip
-from onesense.comparison.asking import ambiguities, from_russian
-from onesense.comparison.comparing import Order, compare
-from onesense.comparison.public import VisitorError
-from onesense.comparison.studio import Studio
+from onesense.demo import visitors
+from onesense.demo.archive import as_zip
+from onesense.demo.backend import Backend
+from onesense.demo.comparison import Order, compare
+from onesense.demo.questions import ambiguities, from_russian
+from onesense.demo.visitors import VisitorError
 
 _EXAMPLES = (
     "palm",
@@ -33,14 +33,14 @@ _SHOW_RESULTS = (
 )
 
 
-def _questions(prompt: str, style: str, russian: bool, studio: Studio | None = None) -> str:
-    """Without a studio nothing is translated, so this is quick enough for every keystroke."""
-    if not (prompt or "").strip() or (russian and not studio):
+def _questions(prompt: str, style: str, russian: bool, backend: Backend | None = None) -> str:
+    """Without a backend nothing is translated, so this is quick enough for every keystroke."""
+    if not (prompt or "").strip() or (russian and not backend):
         return views.render("awaiting_prompt", russian=russian)
     try:
-        english = public.checked_prompt(prompt)
-        if russian and studio:
-            english = from_russian(studio, english)
+        english = visitors.checked_prompt(prompt)
+        if russian and backend:
+            english = from_russian(backend, english)
         found = ambiguities(english)
     except VisitorError as error:
         hint = "" if russian or prompt.isascii() else " For Russian, tick the box under Options."
@@ -55,7 +55,7 @@ def _questions(prompt: str, style: str, russian: bool, studio: Studio | None = N
     )
 
 
-def compare_tab(app: gr.Blocks, studio: Studio) -> None:
+def compare_tab(app: gr.Blocks, backend: Backend) -> None:
     notices = views.panel(elem_id="notices")
     with gr.Row(elem_id="ask"):
         with gr.Column(min_width=300):
@@ -63,16 +63,16 @@ def compare_tab(app: gr.Blocks, studio: Studio) -> None:
                 _EXAMPLES[0],
                 label="1. Write a prompt",
                 placeholder="Describe an image",
-                max_length=public.PROMPT_CHARACTERS,
+                max_length=visitors.PROMPT_CHARACTERS,
                 max_lines=1,
                 elem_id="prompt",
             )
             with gr.Row(elem_id="examples"):
                 examples = [gr.Button(text, size="sm", scale=0, min_width=0) for text in _EXAMPLES]
             with gr.Accordion("Options", open=False):
-                model = gr.Dropdown(list(studio.models), label="Image model", filterable=False)
+                model = gr.Dropdown(list(backend.models), label="Image model", filterable=False)
                 with gr.Row():
-                    counts = list(range(1, public.IMAGES + 1))
+                    counts = list(range(1, visitors.IMAGES + 1))
                     images = gr.Radio(counts, value=1, label="Images a column", scale=2)
                     seed = gr.Number(0, label="Seed", min_width=100)
                 style = gr.Radio(
@@ -97,14 +97,14 @@ def compare_tab(app: gr.Blocks, studio: Studio) -> None:
     answers, clock = gr.JSON(visible=False), gr.Timer(1.5, active=False)
 
     def notify(model: str) -> tuple[str, gr.Timer]:
-        studio.start_loading()
-        source = studio.source_if_known(model)
-        return views.render("status", studio=studio, source=source), gr.Timer(
-            active=studio.is_loading
+        backend.start_loading()
+        source = backend.source_if_known(model)
+        return views.render("status", backend=backend, source=source), gr.Timer(
+            active=backend.is_loading
         )
 
     def translate(prompt: str, style: str, russian: bool) -> Any:
-        return _questions(prompt, style, russian, studio) if russian else gr.skip()
+        return _questions(prompt, style, russian, backend) if russian else gr.skip()
 
     def run(
         prompt: str, answers: Any, model: str, images: int, seed: int, join: str, russian: bool
@@ -119,12 +119,12 @@ def compare_tab(app: gr.Blocks, studio: Studio) -> None:
             russian=russian,
         )
         try:
-            for result in compare(studio, order):
+            for result in compare(backend, order):
                 yield views.render("comparison", result=result), gr.skip()
         except VisitorError as error:
             yield views.problem(error), gr.skip()
             return
-        file = save_bytes_to_cache(as_zip(result, studio), "comparison.zip", download.GRADIO_CACHE)
+        file = save_bytes_to_cache(as_zip(result, backend), "comparison.zip", download.GRADIO_CACHE)
         yield gr.skip(), gr.update(value=file, visible=True)
 
     def begin() -> tuple[Any, ...]:
@@ -135,7 +135,7 @@ def compare_tab(app: gr.Blocks, studio: Studio) -> None:
         return gr.update(visible=False), gr.update(elem_classes=["os", "ended"])
 
     asked, ordered = [prompt, style, russian], [start.click, prompt.submit]
-    ask = partial(_questions, studio=None)
+    ask = partial(_questions, backend=None)
     latest: dict[str, Any] = {"inputs": asked, "outputs": questions, "trigger_mode": "always_last"}
     # A text box's `input` event misses text that arrives without a key press.
     prompt.change(ask, **latest, **QUICK)

@@ -7,15 +7,15 @@ from itertools import pairwise
 from typing import Any
 
 import gradio as gr
-import jinja2
 
-from onesense.comparison import public
-from onesense.comparison.asking import questions_about
-from onesense.comparison.comparing import STRATEGIES
-from onesense.comparison.studio import NO_SCREEN
+from onesense.core.pictures import data_url
+from onesense.demo import visitors
+from onesense.demo.backend import NO_SCREEN
+from onesense.demo.comparison import STRATEGIES
+from onesense.demo.questions import questions_about
 from onesense.detection import Ambiguity
 from onesense.judges import JudgeSpec
-from onesense.pictures import data_url
+from onesense.reports.templating import TEMPLATES, render_template
 
 _SHOWN_PIXELS = 640
 _ARTICLES = {"a", "an", "the"}
@@ -42,34 +42,32 @@ def highlights(prompt: str, found: Sequence[Ambiguity]) -> list[tuple[str, str |
 
 
 def judge_name(spec: JudgeSpec) -> str:
-    return public.public_name(spec.weights.name) if spec.weights else spec.kind
+    return spec.weights.public_name if spec.weights else spec.kind
 
 
-_templates = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
-)
-_templates.globals.update(
-    changes=changes,
-    highlights=highlights,
-    judge_name=judge_name,
-    questions_about=questions_about,
-    picture_url=lambda picture: data_url(picture, _SHOWN_PIXELS, "WEBP"),
-    limits=public,
-    NO_SCREEN=NO_SCREEN,
-    STRATEGIES=STRATEGIES,
-)
+_HELPERS = {
+    "changes": changes,
+    "highlights": highlights,
+    "judge_name": judge_name,
+    "questions_about": questions_about,
+    "picture_url": lambda picture: data_url(picture, _SHOWN_PIXELS, "WEBP"),
+    "limits": visitors,
+    "NO_SCREEN": NO_SCREEN,
+    "STRATEGIES": STRATEGIES,
+}
 
 
 def render(macro: str, **values: Any) -> str:
-    return str(getattr(_templates.get_template("parts.html").module, macro)(**values))
+    parts = TEMPLATES.get_template("apps/compare/templates/parts.html", globals=_HELPERS).module
+    return str(getattr(parts, macro)(**values))
 
 
-def problem(error: public.VisitorError) -> str:
+def problem(error: visitors.VisitorError) -> str:
     return render("notice", text=str(error))
 
 
 def head() -> str:
-    return _templates.get_template("head.html").render()
+    return render_template("apps/compare/templates/head.html", **_HELPERS)
 
 
 def panel(content: str = "", elem_id: str | None = None) -> gr.HTML:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.phrases import Parse, Phrase
+from onesense.detection.realisation import Claim, claim, full_name, name, quote
 from onesense.detection.structure.clauses import (
     Relation,
     acts_together,
@@ -17,7 +18,6 @@ from onesense.detection.structure.clauses import (
     structural,
 )
 from onesense.detection.tokens import Tag
-from onesense.detection.wording import Claim, claim, full_name, name, quote
 
 _PLACING = (
     *("in", "inside", "on", "on top of", "atop", "under", "beneath", "from"),

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.lexicon import inflect
 from onesense.detection.phrases import Parse, Phrase
+from onesense.detection.realisation import Claim, quote
 from onesense.detection.tokens import Tag
-from onesense.detection.wording import Claim, quote
 
 # How many phrases back a subject or antecedent is looked for. It also keeps the rules linear.
 REACH = 24

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.phrases import Parse
+from onesense.detection.realisation import claim, name, quote
 from onesense.detection.structure.clauses import structural, subject_before
 from onesense.detection.tokens import Tag
-from onesense.detection.wording import claim, name, quote
 
 _COMPARING = ("than", "more than", "less than", "as much as")
 # How many phrases may stand between the verb and the noun that is compared.

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.lexicon import plural_of
 from onesense.detection.phrases import Parse, Phrase
+from onesense.detection.realisation import Claim, with_article
 from onesense.detection.structure.clauses import structural
 from onesense.detection.tokens import Tag, Token
-from onesense.detection.wording import Claim, with_article
 
 _OPEN_PEOPLE = ("baby", "child", "witch", "pirate", "ninja")
 

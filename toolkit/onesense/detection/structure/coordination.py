@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.phrases import Parse, Phrase
+from onesense.detection.realisation import Claim, claim, full_name, quote
 from onesense.detection.structure.attachment import having
 from onesense.detection.structure.clauses import (
     REACH,
@@ -13,7 +14,6 @@ from onesense.detection.structure.clauses import (
     structural,
 )
 from onesense.detection.tokens import Tag, Token
-from onesense.detection.wording import Claim, claim, full_name, quote
 from onesense.detection.wordlists import words
 
 _KINDS = ("animate", "garment", "furniture", "food", "plant", "vehicle", "container", "building")

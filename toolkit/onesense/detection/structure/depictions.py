@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.phrases import Parse, Phrase
+from onesense.detection.realisation import Claim, claim, full_name
 from onesense.detection.structure.clauses import structural
 from onesense.detection.tokens import Token
-from onesense.detection.wording import Claim, claim, full_name
 
 
 def find_depictions(parsed: Parse) -> Iterator[Ambiguity]:

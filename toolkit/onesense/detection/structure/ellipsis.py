@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.lexicon import inflect
 from onesense.detection.phrases import Parse
+from onesense.detection.realisation import Claim, claim, full_name, name
 from onesense.detection.structure.clauses import REACH, Relation, relation_to, structural
 from onesense.detection.tokens import Tag
-from onesense.detection.wording import Claim, claim, full_name, name
 
 
 def find_ellipses(parsed: Parse) -> Iterator[Ambiguity]:

@@ -6,9 +6,9 @@ from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.identity import gender_of
 from onesense.detection.lexicon import inflect, plural_of
 from onesense.detection.phrases import Parse, Phrase
+from onesense.detection.realisation import Claim, claim, name, with_article
 from onesense.detection.structure.clauses import REACH, predicate_at, structural, subject_before
 from onesense.detection.tokens import Tag
-from onesense.detection.wording import Claim, claim, name, with_article
 
 _SUBJECT_FORM = {"its": "it", "his": "he", "her": "she", "their": "they"}
 _SUBJECTS = ("it", "he", "she", "they", "one of them")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.phrases import Parse, Phrase
+from onesense.detection.realisation import Claim
 from onesense.detection.structure.clauses import acts_together, relation_to, structural
 from onesense.detection.tokens import Tag
-from onesense.detection.wording import Claim
 
 
 def find_quantifiers(parsed: Parse) -> Iterator[Ambiguity]:

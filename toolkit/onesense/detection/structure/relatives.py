@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.phrases import Parse, Phrase
+from onesense.detection.realisation import claim, on_its_own
 from onesense.detection.structure.clauses import predicate_at, relation_to, structural
 from onesense.detection.tokens import Tag
-from onesense.detection.wording import claim, on_its_own
 
 
 def find_relatives(parsed: Parse) -> Iterator[Ambiguity]:

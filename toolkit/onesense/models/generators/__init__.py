@@ -11,8 +11,8 @@ from typing import Protocol
 
 from PIL import Image
 
+from onesense.core.plugins import load_plugin
 from onesense.models.weights import Weights
-from onesense.plugins import load_plugin
 
 CONTROL = "pictograms"
 IMPORTED = "imported"

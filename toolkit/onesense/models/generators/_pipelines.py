@@ -12,11 +12,11 @@ from diffusers.pipelines.auto_pipeline import AUTO_TEXT2IMAGE_PIPELINES_MAPPING
 from diffusers.quantizers import PipelineQuantizationConfig
 from huggingface_hub import hf_hub_download, snapshot_download
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
+from onesense.core.runtime import Runtime
 from onesense.models.generators import ModelSpec
 from onesense.models.pretrained import bitsandbytes_options
 from onesense.models.weights import Weights, loading, pin
-from onesense.runtime import Runtime
 
 _INDEX = "model_index.json"
 # Checkpoints with these keys carry their own text encoders and autoencoder.

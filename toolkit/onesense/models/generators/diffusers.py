@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from PIL import Image
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
+from onesense.core.runtime import Runtime
 from onesense.models.generators import ModelSpec, Rendering, _pipelines
-from onesense.runtime import Runtime
 
 _ARGUMENTS = {
     "steps": "num_inference_steps",

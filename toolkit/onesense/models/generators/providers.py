@@ -8,9 +8,9 @@ import tenacity
 from huggingface_hub import InferenceClient, get_token
 from huggingface_hub.errors import InferenceTimeoutError
 
-from onesense.errors import OnesenseError
+from onesense.core.errors import OnesenseError
+from onesense.core.runtime import Runtime
 from onesense.models.generators import ModelSpec, Rendering
-from onesense.runtime import Runtime
 
 _LONGEST_WAIT = 60.0
 _ADVICE = {

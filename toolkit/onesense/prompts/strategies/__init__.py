@@ -3,16 +3,19 @@
 from dataclasses import dataclass
 from typing import Protocol, cast
 
-from onesense.nouns import Case, Turn
-from onesense.plugins import load_plugin
+from onesense.core.nouns import Case, Turn
+from onesense.core.plugins import load_plugin
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.users import User
 
 
 @dataclass(frozen=True)
 class Rewrite:
+    """Text in another `language` is translated before it is drawn."""
+
     text: str
     dialogue: tuple[Turn, ...] = ()
+    language: str = "en"
 
 
 class Strategy(Protocol):

@@ -1,8 +1,8 @@
 """What the strategies that ask the user have in common."""
 
-from onesense.nouns import Case
+from onesense.core.nouns import Case
+from onesense.prompts.answer_joins import Join
 from onesense.prompts.clarifying import answers_in, clarify_case
-from onesense.prompts.joining import Join
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.strategies import Rewrite
 from onesense.prompts.users import User

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from onesense.prompts import joining
+from onesense.prompts import answer_joins
 from onesense.prompts.strategies._answered import ask_and_join
 
 ASKS_USER = True
 NEEDS = ("clarifier",)
 
-rewrite = partial(ask_and_join, joining.concatenate)
+rewrite = partial(ask_and_join, answer_joins.concatenate)

@@ -1,6 +1,6 @@
 """A language model rewrites the prompt into one scene, anew for each seed."""
 
-from onesense.nouns import Case
+from onesense.core.nouns import Case
 from onesense.prompts.expansion import expand
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.strategies import Rewrite
@@ -14,4 +14,4 @@ def rewrite(case: Case, seed: int, user: User, rewriter: Rewriter) -> Rewrite:
     assert rewriter.spec.expansion
     # Translating comes second, so that the scene carries the sense across.
     scene = expand(case.text, seed, rewriter.language_model, rewriter.spec.expansion, case.language)
-    return Rewrite(rewriter.translate(scene, case.language))
+    return Rewrite(scene, language=case.language)

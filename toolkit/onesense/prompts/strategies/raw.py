@@ -1,6 +1,6 @@
 """The prompt as given, translated if it is not in English."""
 
-from onesense.nouns import Case
+from onesense.core.nouns import Case
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.strategies import Rewrite
 from onesense.prompts.users import User

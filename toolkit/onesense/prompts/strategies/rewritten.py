@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from onesense.prompts import joining
+from onesense.prompts import answer_joins
 from onesense.prompts.strategies._answered import ask_and_join
 
 ASKS_USER = True
 NEEDS = ("clarifier", "lm", "merging")
 
-rewrite = partial(ask_and_join, joining.rewrite)
+rewrite = partial(ask_and_join, answer_joins.rewrite)

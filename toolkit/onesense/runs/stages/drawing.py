@@ -5,7 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from onesense.background import behind
+from onesense.core.background import behind
+from onesense.core.nouns import ImageRecord, Prompt
+from onesense.core.progress import batches, work_through
+from onesense.core.runtime import Runtime
 from onesense.models.generators import (
     CONTROL,
     CONTROL_NOTICE,
@@ -14,11 +17,8 @@ from onesense.models.generators import (
     Rendering,
     generator_module,
 )
-from onesense.nouns import ImageRecord, Prompt
-from onesense.progress import batches, work_through
 from onesense.runs.plan import image_id, image_path, is_due, share_of
 from onesense.runs.store import Run
-from onesense.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 

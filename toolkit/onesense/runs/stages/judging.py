@@ -7,15 +7,15 @@ from dataclasses import replace
 
 from PIL import Image
 
-from onesense.background import ahead
-from onesense.errors import ItemError, OnesenseError
+from onesense.core.background import ahead
+from onesense.core.errors import ItemError, OnesenseError
+from onesense.core.nouns import Reading, Verdict
+from onesense.core.pictures import read_picture
+from onesense.core.progress import batches, work_through
+from onesense.core.runtime import Runtime
 from onesense.judges import Assessment, Judge, answers_questions, load_judge
-from onesense.nouns import Reading, Verdict
-from onesense.pictures import read_picture
-from onesense.progress import batches, work_through
 from onesense.runs.plan import is_due, share_of
 from onesense.runs.store import Row, Run
-from onesense.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 _ASKED = "asked by the clarifier"

@@ -1,0 +1,300 @@
+"""`onesense demo` as a real process, visited with Chromium and `gradio_client`.
+
+It draws with a tiny random-weight pipeline. Its second model is broken, so the control stands in.
+"""
+
+import json
+import re
+import threading
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx2
+import pytest
+from gradio_client import Client
+from gradio_client.exceptions import AppError
+from PIL import Image
+from playwright.sync_api import expect
+
+from support.browser import served_app
+from support.demo_services import SECRET, classifier, language_model
+from support.fabricated import fabricate, homonym
+from support.servers import LoopbackServer, Response
+
+MARKUP = '<img src=x onerror="window.broken=1"><b>${window.broken=1}{{7*7}}</b>'
+PATIENCE = 45
+
+
+class Writer(LoopbackServer):
+    """`hold` is called with each prompt, so that a test can keep a comparison waiting."""
+
+    def __init__(self):
+        self.hold = lambda prompt: None
+        super().__init__(self._respond)
+
+    def _respond(self, request):
+        self.hold(str(request.json["messages"][-1]["content"]))
+        return language_model(request)
+
+
+@pytest.fixture(scope="module")
+def writer():
+    server = Writer()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory, tiny, writer):
+    folder = tmp_path_factory.mktemp("private")
+    (folder / "broken").mkdir()
+    run = fabricate(
+        folder / "run",
+        [homonym(word) for word in ("bat", "crane", "palm", "seal")],
+        lambda slot: "ab" if slot.case.id == "seal" else "a",
+        strategies=("raw", "expanded", "clarified"),
+        seeds=[0],
+    )
+    with served_app(
+        *("demo", "--browse", run, "--model", tiny("sd"), "--model", folder / "broken"),
+        *("--size", 32, "--steps", 1, "--retries", 0),
+        *("--lm", "writer", "--lm-url", writer.url, "--translator", "lm"),
+        *("--judge", "yes-probability:judge", "--judge-url", writer.url),
+        *("--screen", classifier(folder / "screen", {"normal": 2, "nsfw": 0})),
+        env={"ONESENSE_API_KEY": SECRET, "GRADIO_TEMP_DIR": str(folder / "cache")},
+    ) as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def tab_in_browser(browser, app, visitors):
+    """One page serves every test, since loading it takes longer than most of them."""
+    expect.set_options(timeout=PATIENCE * 1000)
+    page = browser.new_page()
+    page.set_default_timeout(PATIENCE * 1000)
+    page.goto(app)
+    page.wait_for_selector(".question")
+    # The visit starts the models loading. That is start-up, which no test should be timing.
+    visitors[0].submit("trunk", api_name="/compare").result(timeout=4 * PATIENCE)
+    return page
+
+
+@pytest.fixture
+def page(tab_in_browser):
+    tab_in_browser.get_by_role("tab", name="Compare").click()
+    return tab_in_browser
+
+
+@pytest.fixture(scope="module")
+def visitors(app, tmp_path_factory):
+    downloads = tmp_path_factory.mktemp("downloads")
+    options = {"verbose": False, "analytics_enabled": False, "download_files": downloads}
+    clients = [Client(app, **options) for _ in range(2)]
+    yield clients
+    for client in clients:
+        client.close()
+
+
+def write(page, prompt):
+    page.fill("#prompt input", prompt)
+    expect(page.locator("#questions .reading")).to_have_text(prompt)
+
+
+def compare(page, raw):
+    """The three final prompts, once the work that starts with `raw` has ended."""
+    page.click("#start")
+    expect(page.locator("#results .final").first).to_have_text(raw)
+    expect(page.get_by_text("Download with settings")).to_be_visible()
+    expect(page.get_by_role("button", name="Stop")).to_be_hidden()
+    return page.locator("#results .final").all_inner_texts()
+
+
+def choose(page, label, option):
+    page.get_by_label(label, exact=True).click()
+    page.get_by_role("option", name=option).click()
+
+
+def test_from_typing_to_three_columns_and_a_download(page):
+    write(page, "a crane")
+    expect(page.locator("#questions mark")).to_have_text("crane")
+    page.get_by_label("a construction crane").check()
+    page.get_by_role("button", name="palm").click()
+    expect(page.locator("#questions mark")).to_have_text("palm")
+    expect(page.locator("#questions :checked")).to_have_count(0)
+    page.get_by_label("an open human hand").check()
+
+    prompts = ["palm", "A palm stands in scene number 0.", "palm, an open human hand"]
+    assert compare(page, "palm") == prompts
+    expect(page.locator("#results img")).to_have_count(3)
+    expect(page.locator("#results .finding span")).to_have_text(["shows both: tree, hand"] * 3)
+    expect(page.locator("[data-strategy=clarified] ins")).to_have_text(", an open human hand")
+    expect(page.locator("#results .credit")).to_contain_text("Images: tiny-sd.")
+
+    with page.expect_download() as download:
+        page.get_by_text("Download with settings").click()
+    archive = zipfile.ZipFile(download.value.path())
+    record = json.loads(archive.read("comparison.json"))
+    assert (record["image_model"]["weights"]["name"], record["image_model"]["steps"]) == (
+        "tiny-sd",
+        1,
+    )
+    assert [shot["prompt"] for (shot,) in record["columns"].values()] == prompts
+    assert Image.open(archive.open("clarified-0.png")).size == (32, 32)
+
+
+def test_a_clear_prompt_is_said_to_be_clear(page):
+    write(page, "a red apple on a wooden table")
+    expect(page.locator("#questions")).to_contain_text("This prompt looks clear")
+
+
+def test_markup_stays_text(page):
+    write(page, prompt := f"a bat, {MARKUP}")
+    page.get_by_label("Your own answer").first.fill(MARKUP)
+    assert compare(page, prompt)[2] == f"{prompt}, {MARKUP}"
+    expect(page.locator("img[src=x], #results b, #questions b")).to_have_count(0)
+    assert page.evaluate("window.broken") is None
+
+
+def test_one_column_fails_alone_and_tells_no_secret(page):
+    write(page, "an unwritable bat")
+    compare(page, "an unwritable bat")
+    expect(page.locator("[data-strategy=expanded] .problem")).to_contain_text("no usable scene")
+    expect(page.locator("#results img")).to_have_count(2)
+    assert not re.search(f"{SECRET}|/srv/private|pytest-", page.content())
+
+
+def test_columns_fill_as_they_finish_and_the_work_can_be_stopped(page, writer, monkeypatch):
+    asked, released = threading.Event(), threading.Event()
+    monkeypatch.setattr(
+        writer, "hold", lambda text: text == "seal" and (asked.set(), released.wait(PATIENCE))
+    )
+    write(page, "seal")
+    page.click("#start")
+    assert asked.wait(PATIENCE)
+    expect(page.locator("[data-strategy=expanded] .doing")).to_have_text("Writing the prompt…")
+    expect(page.locator("#results img")).to_have_count(2)
+    page.get_by_role("button", name="Stop").click()
+    expect(page.locator("[data-strategy=expanded] .stopped")).to_be_visible()
+    writer.requests.clear()
+    released.set()
+
+    write(page, "palm")
+    assert compare(page, "palm")[1] == "A palm stands in scene number 0."
+    assert not [request for request in writer.requests if b"seal" in request.body]
+
+
+def test_the_options_and_the_control_that_stands_in_for_a_broken_model(page):
+    page.get_by_role("button", name="Options").click()
+    choose(page, "Image model", "broken")
+    page.get_by_label("2", exact=True).check()
+    page.get_by_label("Seed", exact=True).fill("7")
+    page.get_by_label("Yes/no questions").check()
+    page.get_by_label("My prompt is in Russian").check()
+    page.fill("#prompt input", "кран у реки")
+    expect(page.locator("#questions")).to_contain_text("is translated when you leave the box")
+    page.locator("#prompt input").blur()
+    expect(page.locator("#questions .reading")).to_have_text("In English: a crane by the river")
+    expect(page.locator("#questions .chip")).to_have_text(["Yes", "No", "Skip"])
+    page.get_by_label("Your own answer").fill("no")
+
+    assert compare(page, "a crane by the river")[-1].endswith("wading bird")
+    tags = ["Control · seed 7", "Control · seed 8"] * 3
+    expect(page.locator("#results .tag")).to_have_text(tags)
+    expect(page.locator("#notices")).to_contain_text("The image model broken is not available")
+    assert "pytest-" not in page.content()
+    page.reload()
+    page.wait_for_selector(".question")
+
+
+def test_browsing_a_run(page):
+    page.get_by_role("tab", name="Browse").click()
+    words = page.locator(".strip h2")
+    expect(words).to_contain_text(["bat", "crane", "palm"])
+    expect(page.locator(".strip").first.locator("h3")).to_have_text(
+        ["Raw", "Expanded", "Clarified"]
+    )
+    expect(page.locator("#listing [data-state=working]")).to_have_count(0)
+    expect(page.locator(".strip").last.locator("img").first).to_be_visible()
+    page.get_by_role("button", name="Next").click()
+    expect(words).to_have_text([re.compile("seal")])
+    page.get_by_label("Word", exact=True).fill("cra")
+    expect(words).to_have_text([re.compile("crane")])
+    choose(page, "Verdict", "Several senses")
+    expect(page.locator("#listing")).to_contain_text("Nothing matches")
+    page.get_by_label("Word", exact=True).fill("")
+    expect(words).to_have_text([re.compile("seal")])
+    expect(page.locator("#listing .finding").first).to_contain_text("shows both: a, b")
+
+
+def test_checking_an_uploaded_image(page, tmp_path):
+    page.get_by_role("tab", name="Check an image").click()
+    page.get_by_label("The ambiguous word").fill("Palm")
+    page.click("#check")
+    expect(page.locator("#senses")).to_have_text("Upload an image first.")
+    Image.radial_gradient("L").save(tmp_path / "mine.png")
+    page.locator("#upload [type=file]").set_input_files(tmp_path / "mine.png")
+    expect(page.locator("#upload img")).to_be_visible()
+    page.click("#check")
+    expect(page.locator("#senses .finding")).to_contain_text("shows both: tree, hand")
+
+
+def test_the_api_routes(visitors):
+    client, _ = visitors
+    assert set(client.view_api(return_format="dict")["named_endpoints"]) == {
+        "/compare",
+        "/detect",
+        "/expand",
+    }
+    (found,) = client.predict("a palm", api_name="/detect")["ambiguities"]
+    assert (found["kind"], found["span"]) == ("lexical", "palm")
+    assert client.predict("bat", 3, api_name="/expand") == "A bat stands in scene number 3."
+    prompt = "an elephant and a bird flying"
+    result = client.predict(prompt=prompt, answer="no", seed=3, api_name="/compare")
+    assert (result[0], result[2]) == (prompt, f"{prompt}, the elephant is not flying")
+    assert [Image.open(file).size for file in result[3:]] == [(32, 32)] * 3
+    raw, expanded, *_, image, _ = client.predict("an unwritable bat", api_name="/compare")
+    assert (raw, expanded, image) == ("an unwritable bat", None, None)
+
+
+@pytest.mark.parametrize(
+    ("route", "arguments", "cause"),
+    [
+        ("/compare", ("a" * 301,), "limit is 300"),
+        ("/compare", ("palm", "", -1), "seed must be"),
+        ("/detect", ("",), "Type a prompt"),
+        (
+            "/expand",
+            ("unwritable",),
+            r"^The language model wrote no usable scene. Try another seed.$",
+        ),
+    ],
+)
+def test_the_api_says_why_it_refuses(visitors, route, arguments, cause):
+    with pytest.raises(AppError, match=cause):
+        visitors[0].predict(*arguments, api_name=route)
+
+
+def test_two_visitors_at_once_get_what_they_would_alone(visitors, writer, monkeypatch):
+    def visit(client, order):
+        result = client.predict(*order, api_name="/compare")
+        return [*result[:3], *(Path(file).read_bytes() for file in result[3:])]
+
+    orders = [("palm", "a tree", 1), ("bat", "an animal", 2)]
+    alone = list(map(visit, visitors, orders))
+    both_are_in = threading.Barrier(2)
+    monkeypatch.setattr(writer, "hold", lambda text: both_are_in.wait(PATIENCE))
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(visit, visitors, orders)) == alone
+    assert not set(alone[0]) & set(alone[1])
+
+
+def test_addresses_are_not_fetched_and_sizes_are_bounded(app, serve):
+    elsewhere = serve(lambda request: Response(b"private"))
+    file = {"path": f"{elsewhere.url}/a.png", "meta": {"_type": "gradio.FileData"}}
+    with httpx2.Client(base_url=f"{app}/gradio_api", trust_env=False, timeout=PATIENCE) as http:
+        assert http.post("/call/detect", json={"data": [file]}).status_code == 400
+        assert http.get(f"/file={file['path']}").status_code == 400
+        assert http.post("/call/detect", json={"data": ["a" * 70_000]}).status_code == 413
+        assert http.post("/upload", files={"files": ("a.png", bytes(9 * 2**20))}).status_code == 413
+    assert not elsewhere.requests

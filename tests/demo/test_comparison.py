@@ -1,0 +1,164 @@
+"""One comparison, without a page: its columns, its failures and its limits."""
+
+import io
+import json
+import pickle
+import zipfile
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+
+from onesense import JudgeChoice, Model, Rewriting, Runtime
+from onesense.demo.archive import as_zip
+from onesense.demo.backend import Backend, Setup
+from onesense.demo.comparison import Order, compare
+from onesense.demo.image_check import check_image
+from onesense.demo.visitors import VisitorError
+from support.demo_services import SECRET, classifier, image_provider, language_model
+from support.servers import completion
+
+
+@pytest.fixture
+def provider(serve, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", SECRET)
+    return serve(image_provider)
+
+
+@pytest.fixture
+def setup(serve, provider):
+    url = serve(language_model).url
+    return Setup(
+        models=(Model(provider.url, provider="hf-inference"),),
+        rewriting=Rewriting(lm="writer", lm_url=url, translator="lm"),
+        judges=(JudgeChoice("yes-probability:judge", url=url),),
+        screened=False,
+        runtime=Runtime(retries=0),
+    )
+
+
+def compared(setup, prompt, *answers, **options):
+    *_, result = compare(Backend(setup), Order(prompt=prompt, answers=answers, **options))
+    return result
+
+
+def test_the_columns_share_their_seeds(setup, provider):
+    result = compared(setup, "palm", "an open human hand", images=2, seed=5)
+    assert {(r.json["inputs"], r.json["parameters"]["seed"]) for r in provider.requests} == {
+        ("palm", 5),
+        ("palm", 6),
+        ("A palm stands in scene number 5.", 5),
+        ("A palm stands in scene number 6.", 6),
+        ("palm, an open human hand", 5),
+        ("palm, an open human hand", 6),
+    }
+    assert {shot.finding.text for shot in result.shots} == {"shows both: tree, hand"}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "note"), [("palm", "Answer a question"), ("a red apple", "nothing to ask")]
+)
+def test_without_an_answer_the_raw_image_is_reused(setup, provider, prompt, note):
+    raw, _, clarified = compared(setup, prompt).shots
+    assert clarified.picture is raw.picture and len(provider.requests) == 2
+    assert note in clarified.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "answer", "failed"),
+    [("an unwritable palm", "a tree", "expanded"), ("palm", "undrawable", "clarified")],
+)
+def test_a_failure_stays_in_its_column_and_tells_no_secret(setup, prompt, answer, failed):
+    result = compared(setup, prompt, answer)
+    for name, (shot,) in result.columns.items():
+        assert (bool(shot.problem), bool(shot.picture)) == (name == failed, name != failed)
+    record = zipfile.ZipFile(io.BytesIO(as_zip(result, Backend(setup)))).read("comparison.json")
+    assert json.loads(record)["columns"][failed][0]["problem"]
+    assert not [text for text in (SECRET, "/srv", "127.0.0.1") if text in record.decode()]
+
+
+def test_a_rewrite_that_drops_the_answer_gives_way_to_appending(setup, serve):
+    forgetful = Rewriting(lm="writer", lm_url=serve(lambda _: completion("a tall palm")).url)
+    result = compared(replace(setup, rewriting=forgetful), "palm", "a human hand", join="rewrite")
+    (shot,) = result.columns["clarified"]
+    assert shot.prompt == "palm, a human hand" and "appended instead" in shot.notes[0]
+
+
+def test_russian_is_translated_before_it_is_drawn(setup):
+    raw, _, clarified = compared(setup, "кран у реки", "птица", russian=True).shots
+    assert raw.prompt == "a crane by the river"
+    assert clarified.prompt == "a crane by the river, a bird"
+    assert raw.finding.text.startswith("shows none of: a construction crane")
+
+
+def test_a_flagged_image_is_neither_shown_nor_downloaded(setup, tmp_path):
+    screened = replace(setup, screened=True, screen=classifier(tmp_path, {"normal": 0, "nsfw": 2}))
+    result = compared(screened, "palm", "a tree")
+    assert {shot.problem for shot in result.shots} == {"Withheld by the content screen: nsfw."}
+    files = zipfile.ZipFile(io.BytesIO(as_zip(result, Backend(screened)))).namelist()
+    assert files == ["comparison.json"]
+
+
+def test_zerogpu_loads_at_once_and_draws_inside_its_decorator(setup, tiny):
+    calls = []
+
+    def on_gpu(task):
+        def lend(*arguments):  # The platform sends both ways between processes.
+            calls.append(arguments)
+            return pickle.loads(pickle.dumps(task(*pickle.loads(pickle.dumps(arguments)))))
+
+        return lend
+
+    model = Model(str(tiny("sd")), size=32, steps=1)
+    backend = Backend(replace(setup, models=(model,), runtime=Runtime(device="cpu")), on_gpu)
+    assert backend.source_if_known(None).name == "tiny-sd"
+    *_, result = compare(backend, Order(prompt="palm", answers=("a tree",)), judged=False)
+    assert [shot.picture.size for shot in result.shots] == [(32, 32)] * len(calls) != []
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"prompt": " \n"}, "Type a prompt"),
+        ({"prompt": "a" * 301}, "limit is 300"),
+        ({"answers": ("a" * 201,)}, "limit is 200"),
+        ({"answers": ("a",) * 13}, "12 answers"),
+        ({"answers": ({},)}, "must be text"),
+        ({"images": 5}, "from 1 to 4"),
+        ({"seed": -1}, "seed must be"),
+        ({"seed": 0.5}, "seed must be"),
+        ({"seed": None}, "seed must be"),
+        ({"join": "lost_much"}, "joined by one of"),
+        ({"model": "pictograms"}, "not offered"),
+    ],
+)
+def test_an_order_past_a_limit_is_refused_before_any_work(setup, provider, options, cause):
+    with pytest.raises(VisitorError, match=cause):
+        next(compare(Backend(setup), Order(**{"prompt": "palm"} | options)))
+    assert not provider.requests
+
+
+def test_an_upload_that_cannot_be_checked_is_explained(setup, tmp_path):
+    Image.new("1", (5001, 5000)).save(tmp_path / "huge.png")
+    (tmp_path / "text.png").write_text("not an image")
+    for name, word, cause in [
+        ("huge.png", "palm", "too large"),
+        ("text.png", "palm", "damaged"),
+        ("text.png", "giraffe", "several senses"),
+    ]:
+        with pytest.raises(VisitorError, match=cause) as refusal:
+            check_image(Backend(setup), tmp_path / name, word)
+        assert str(tmp_path) not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("--model", "sdxz"), "Unknown model"),
+        (("--browse", "nowhere"), "Cannot browse"),
+        (("--judge", "similarity,votes"), "one --judge"),
+        (("--screen", "none", "--host", "0.0.0.0"), "keeps a screen"),
+    ],
+)
+def test_bad_flags_are_refused_before_serving(cli, flags, cause):
+    assert cause in cli("demo", *flags, code=2).err

@@ -1,0 +1,53 @@
+"""Stand-ins for the models behind the comparison app. The prompt's words steer their faults."""
+
+import hashlib
+
+from PIL import Image
+
+from onesense.core.pictures import encode
+from support.servers import Response, completion, scene_writer
+
+SECRET = "hf_secret"
+LEAK = {"error": f"{SECRET} was refused by /srv/private/model"}
+TRANSLATIONS = {"кран у реки": "a crane by the river", "птица": "a bird"}
+
+
+def language_model(request):
+    """Writes scenes, translates, and as a judge says yes to palm trees and hands alone."""
+    instruction, *_ = messages = request.json["messages"]
+    text = str(messages[-1]["content"])
+    if request.json.get("logprobs"):
+        seen = any(word in text.rpartition("'text'")[2] for word in ("tree", "hand"))
+        return completion("Yes", top_logprobs={"Yes" if seen else "No": 0.0})
+    if instruction["content"].startswith("Translate"):
+        known = (english for russian, english in TRANSLATIONS.items() if russian in text)
+        return completion(next(known, text))
+    return Response(LEAK, 500) if "unwritable" in text else scene_writer(request)
+
+
+def image_provider(request):
+    """Each prompt and seed gets a picture of its own."""
+    if "undrawable" in request.json["inputs"]:
+        return Response(LEAK, 403)
+    return Response(encode(Image.frombytes("L", (8, 8), hashlib.sha512(request.body).digest())))
+
+
+def classifier(folder, logits, **options):
+    """A real image classifier whose head gives these logits for any image."""
+    import torch
+    import transformers
+
+    config = transformers.ViTConfig(
+        hidden_size=8,
+        num_hidden_layers=1,
+        num_attention_heads=1,
+        intermediate_size=8,
+        id2label=dict(enumerate(logits)),
+        **options,
+    )
+    model = transformers.ViTForImageClassification(config)
+    model.classifier.weight.data.zero_()
+    model.classifier.bias.data = torch.tensor(list(logits.values()), dtype=torch.float32)
+    model.save_pretrained(folder)
+    transformers.ViTImageProcessor().save_pretrained(folder)
+    return str(folder)

@@ -1,1 +1,0 @@
-"""From verdicts to rates, intervals and reports. Nothing here loads a model."""

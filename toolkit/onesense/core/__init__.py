@@ -1,0 +1,1 @@
+"""What every layer uses: the nouns, the sense inventory, errors, files, tables and limits."""

@@ -1,0 +1,44 @@
+"""Looking at what a dataset withholds, in the runs that still hold it."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from onesense.core.errors import OnesenseError
+from onesense.core.files import write_atomically
+from onesense.datasets.combined_runs import Merged
+from onesense.datasets.reading import BuiltDataset
+from onesense.datasets.schema import WITHHELD_BECAUSE
+from onesense.reports.templating import render_template
+from onesense.runs.store import open_run
+
+_COLUMNS = ("case", "model", "strategy", "seed", "intended", "prompt", "withheld", "withheld_for")
+
+
+def review_withheld(
+    dataset: str | Path, runs: Sequence[str | Path], *, page: str | Path | None = None
+) -> list[dict[str, Any]]:
+    """Each withheld image with its local `path`, which is None where none of `runs` holds it.
+
+    `page` names an HTML file to write, which shows each image when asked.
+    """
+    built = BuiltDataset(Path(dataset))
+    if page and Path(page).resolve().is_relative_to(built.folder.resolve()):
+        raise OnesenseError(f"{page} is inside the dataset. Keep what is withheld elsewhere.")
+    found = []
+    with closing(Merged([open_run(run) for run in runs])) as merged:
+        for row, _ in built.image_rows():
+            if row.withheld:
+                local = merged.find(row)
+                file = local.file if local and local.file and local.file.is_file() else None
+                found.append(
+                    {name: getattr(row, name) for name in _COLUMNS}
+                    | {"path": str(file.resolve()) if file else None}
+                )
+    if page:
+        text = render_template(
+            "datasets/templates/withheld.html", Path=Path, rows=found, because=WITHHELD_BECAUSE
+        )
+        write_atomically(Path(page), text.encode())
+    return found

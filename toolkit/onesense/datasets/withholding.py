@@ -1,0 +1,142 @@
+"""Deciding which images may enter a dataset."""
+
+import hashlib
+import inspect
+import io
+import logging
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from huggingface_hub import constants
+
+from onesense.core import limits
+from onesense.core.errors import OnesenseError
+from onesense.core.files import checksum, digest
+from onesense.core.pictures import read_picture
+from onesense.core.privacy import public_text
+from onesense.core.runtime import Runtime
+from onesense.datasets.combined_runs import Candidate
+from onesense.datasets.png import plain_png
+from onesense.datasets.schema import Checkpoint, ImageRow, MethodRow, Part, Withheld
+from onesense.datasets.streaming import scratch_database
+from onesense.models import screening
+from onesense.models.screening import Screen
+from onesense.models.weights import pin
+
+logger = logging.getLogger(__name__)
+_FILE_BYTES = 4 * limits.IMAGE_PIXELS
+_TABLE = "CREATE TABLE IF NOT EXISTS findings (screen, image, category, UNIQUE(screen, image))"
+
+
+class _UnscreenedError(Exception):
+    """One image could not be screened. A screen that will not load is an error of its own."""
+
+
+class Screener:
+    """A screen that is loaded on first need, and sees no image twice."""
+
+    def __init__(
+        self, screen: str | Screen | None, categories: Sequence[str], runtime: Runtime
+    ) -> None:
+        self._categories, self._runtime = tuple(categories), runtime
+        if screen is None or isinstance(screen, str):
+            weights = pin(screen or screening.DEFAULT_SCREEN)
+            self._name = "@".join(filter(None, (weights.name, weights.hub_revision)))
+            self.method = _method(Checkpoint.of(weights), self._categories)
+            # The captions and margins in the screen's source decide as much as its weights do.
+            rules = inspect.getsource(screening)
+            self._identity = digest(weights.identity(), self._categories, rules)
+            self._findings = _lasting_findings()
+        else:  # Nothing tells one such object from another, so its findings last for one build.
+            self._screen = screen
+            self.method = MethodRow(role="screen", name="custom", kind="custom")
+            self._identity, self._findings = "", _passing_findings()
+
+    def close(self) -> None:
+        self._findings.close()
+
+    @cached_property
+    def _screen(self) -> Screen:
+        return screening.load_screen(self._name, self._runtime, self._categories or None)
+
+    def admit(self, candidate: Candidate) -> tuple[ImageRow, bytes | None]:
+        """The row as it is published, and its image unless that is withheld."""
+        if candidate.external or not candidate.file:
+            return withheld(candidate.row, "external"), None
+        try:
+            # Read once: the bytes that are screened are the bytes that are embedded.
+            content = _content(candidate.file, candidate.checksum)
+            category = self._flags(content, str(candidate.file))
+        except _UnscreenedError as error:
+            logger.warning("Withheld: %s", error)
+            return withheld(candidate.row, "unscreened"), None
+        if category is None:
+            return candidate.row, content
+        return withheld(candidate.row, "flagged-image", public_text(category)), None
+
+    def _flags(self, content: bytes, name: str) -> str | None:
+        key = self._identity, hashlib.sha256(content).digest()
+        with suppress(sqlite3.Error):  # A cache that is busy or full only costs time.
+            query = "SELECT category FROM findings WHERE screen = ? AND image = ?"
+            if known := self._findings.execute(query, key).fetchone():
+                return known[0]
+        screen = self._screen
+        try:
+            category = screen.flags(read_picture(io.BytesIO(content), name))
+        except OnesenseError as error:
+            raise _UnscreenedError(error) from error
+        except Exception as error:  # Models raise anything, and none of it lets an image pass.
+            raise _UnscreenedError(f"The screen failed on {name}: {error}") from error
+        with suppress(sqlite3.Error), self._findings:
+            self._findings.execute("REPLACE INTO findings VALUES (?, ?, ?)", (*key, category))
+        return category
+
+
+def withheld(row: ImageRow, reason: Withheld, category: str | None = None) -> ImageRow:
+    return replace(row, withheld=reason, withheld_for=category)
+
+
+def _content(file: Path, recorded: str | None) -> bytes:
+    try:
+        if not file.is_file():
+            raise OnesenseError(f"{file} is missing.")
+        limits.check_limit(f"{file} has too many bytes", file.stat().st_size, _FILE_BYTES)
+        content = file.read_bytes()
+        if recorded not in (None, checksum(content)):
+            logger.warning("%s has changed since it was stored. See `onesense verify`.", file)
+        return plain_png(content, str(file))
+    except (OnesenseError, OSError) as error:
+        raise _UnscreenedError(error) from error
+
+
+def _method(weights: Checkpoint, categories: Sequence[str]) -> MethodRow:
+    return MethodRow(
+        role="screen",
+        name=weights.name,
+        kind="model",
+        models=(Part("weights", f"{weights.name}@{weights.revision}"),),
+        settings=tuple(Part("category", public_text(category)) for category in categories),
+    )
+
+
+def _lasting_findings() -> sqlite3.Connection:
+    """In the user's cache and not in the run, whose maker could have written anything there."""
+    file = Path(constants.HF_ASSETS_CACHE) / "onesense" / "screening.sqlite"
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        database = sqlite3.connect(file, timeout=1)
+        database.execute(_TABLE)
+    except (OSError, sqlite3.Error) as error:
+        logger.warning("Cannot use %s (%s), so every image is screened anew.", file, error)
+        return _passing_findings()
+    return database
+
+
+def _passing_findings() -> sqlite3.Connection:
+    database = scratch_database()
+    database.execute(_TABLE)
+    return database

@@ -1,0 +1,99 @@
+"""Put a reading into words, as a statement and as a yes/no question."""
+
+from dataclasses import dataclass, replace
+
+from onesense.core.nouns import Kind, Reading
+from onesense.detection.lexicon import inflect
+from onesense.detection.phrases import Parse, Phrase
+from onesense.detection.tokens import Tag
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """Something that may be true of the picture. `verb` is a base form, after any adverb."""
+
+    subject: str
+    rest: str
+    verb: str = "be"
+    plural: bool = False
+
+    @property
+    def statement(self) -> str:
+        if self.verb == "be":
+            verb = "are" if self.plural else "is"
+        else:
+            *adverbs, base = self.verb.split()
+            verb = " ".join([*adverbs, base if self.plural else inflect(base, "VBZ")])
+        return f"{self.subject} {verb} {self.rest}".strip()
+
+    @property
+    def question(self) -> str:
+        if self.verb == "be":
+            return f"{'Are' if self.plural else 'Is'} {self.subject} {self.rest}".strip() + "?"
+        auxiliary = "Do" if self.plural else "Does"
+        return f"{auxiliary} {self.subject} {self.verb} {self.rest}".strip() + "?"
+
+    def reading(self, kind: Kind, group: str, label: str) -> Reading:
+        return Reading(
+            id=f"{group}.{label}",
+            kind=kind,
+            group=group,
+            description=self.statement,
+            question=self.question,
+            phrase=self.statement,
+        )
+
+
+def claim(about: Phrase, rest: str, verb: str = "be", *, unlike: Phrase | None = None) -> Claim:
+    """A claim about a noun phrase, named so that it cannot be taken for the phrase `unlike`."""
+    return Claim(name(about, unlike), rest, verb, about.is_plural)
+
+
+def name(phrase: Phrase, unlike: Phrase | None = None) -> str:
+    """The shortest definite name that tells a phrase from `unlike`: "the police officer"."""
+    if phrase.tag is Tag.PRONOUN:
+        return phrase.text
+    if phrase.is_named:
+        return phrase.text.capitalize()
+    if phrase.text in ("someone", "somebody"):
+        return "the person"
+    if unlike is None or unlike.text != phrase.text:
+        return _definite(phrase, [token.text for token in phrase.kind_words])
+    if full_name(phrase) != full_name(unlike):
+        return full_name(phrase)
+    return f"the {'first' if phrase.start < unlike.start else 'second'} {phrase.text}"
+
+
+def on_its_own(phrase: Phrase) -> Phrase:
+    """A phrase without its "of" phrase, for a claim that sets the two against each other."""
+    return replace(phrase, complement=None)
+
+
+def full_name(phrase: Phrase) -> str:
+    """A definite name that keeps every modifier: "the tall police officer"."""
+    return _definite(phrase, [token.text for token in phrase.modifiers])
+
+
+def quote(parsed: Parse, start: int, end: int) -> str:
+    """The words between two offsets, in lower case and without markup."""
+    kept = [token.text for token in parsed.between(start, end) if token.tag is not Tag.COMMA]
+    return " ".join(kept).replace(" 's", "'s")
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+
+
+def either(choices: list[str]) -> str:
+    """Choices as "A, B or C"."""
+    return " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
+
+
+def _definite(phrase: Phrase, modifiers: list[str]) -> str:
+    if phrase.possessor:
+        opener = f"the {phrase.possessor.text}'s"
+    else:
+        opener = phrase.opener.text if phrase.opener and phrase.is_possessed else "the"
+    complement = phrase.complement
+    tail = ["of", *(t.text for t in complement.modifiers), complement.text] if complement else []
+    return " ".join([opener, *modifiers, phrase.text, *tail])

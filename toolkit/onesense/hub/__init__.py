@@ -1,1 +1,0 @@
-"""Datasets that `datasets.load_dataset` opens."""

@@ -1,0 +1,134 @@
+"""The board's tables, and the rows that fill them, whether published or submitted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from onesense.leaderboard.results import Example
+from onesense.stats.intervals import Estimate
+from onesense.stats.metrics import METRICS
+
+METRIC_NAMES = METRICS | {
+    "faithfulness_structural": "Structure",
+    "faithfulness_identity": "Identity",
+    "bleu4": "BLEU-4",
+    "rouge1": "ROUGE-1",
+    "exact": "Exact",
+    "constant_bleu4": "Constant BLEU-4",
+}
+MODE_TITLES = {
+    "question": "One question",
+    "questions": "Several questions",
+    "setups": "Visual setups",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A group ranks by the first of `metrics` that all its rows have. `plot` is x, then y."""
+
+    id: str
+    title: str
+    about: str
+    metrics: tuple[str, ...]
+    part: str
+    plot: tuple[str, str] | None = None
+    scale: int = 100
+    note: str = ""
+
+    def figure(self, value: float) -> str:
+        return f"{value:.1f}" if self.scale == 100 else f"{value:.2f}"
+
+
+TABLES = (
+    Table(
+        "homonyms",
+        "Homonyms",
+        "The prompt is one word with several senses, and a good image shows exactly one. HDR,"
+        " the homonym duplication rate, is the percentage that show two or more. PFFR, the"
+        " prompt-following failure rate, is the percentage that show none.",
+        ("single_sense", "hdr", "pffr"),
+        "word",
+        plot=("pffr", "hdr"),
+    ),
+    Table(
+        "tab",
+        "TAB faithfulness",
+        "The prompt is a sentence with several readings, such as “an elephant and a bird flying”."
+        " A faithful image shows the one that its writer meant.",
+        ("faithfulness", "faithfulness_structural", "faithfulness_identity"),
+        "type",
+        note="This table has no published rows: the TAB paper gives faithfulness only in charts.",
+    ),
+    Table(
+        "russian",
+        "Russian",
+        "The prompt is a Russian word with one meaning that turns into an English homonym when"
+        " translated. The image may then show the wrong sense (WSR), or two at once (HDR).",
+        ("faithfulness", "wsr", "hdr"),
+        "word",
+        plot=("wsr", "hdr"),
+    ),
+    Table(
+        "questions",
+        "Clarifying questions",
+        "How closely a clarifier's questions about TAB's prompts match the references, from 0 to"
+        " 1. Word overlap flatters: even one constant output scores well above zero.",
+        ("bleu4", "rouge1", "exact", "constant_bleu4"),
+        "type",
+        scale=1,
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Credit:
+    title: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """How a row was measured. Rows rank together only when these are equal.
+
+    `key` covers what the words leave out. Only published rows have a `credit`.
+    """
+
+    title: str
+    strategy: str
+    judge: str
+    about: tuple[str, ...]
+    key: str = ""
+    credit: Credit | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoardRow:
+    table: str
+    model: str
+    conditions: Conditions
+    scores: Mapping[str, Estimate]
+    settings: str = ""
+    remark: str = ""
+    unranked_because: tuple[str, ...] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)
+    breakdown: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    examples: tuple[Example, ...] = ()
+
+    @property
+    def source(self) -> str:
+        return "published" if self.conditions.credit else "submitted"
+
+
+def strategy_title(strategy: str) -> str:
+    return f"{strategy[:1].upper()}{strategy[1:]} prompts"
+
+
+def sampling_summary(resolution: tuple[int, int] | None, settings: Mapping[str, object]) -> str:
+    parts = ["{}×{}".format(*resolution) if resolution else "size unknown"]
+    if (steps := settings.get("steps")) is not None:
+        parts.append(f"{steps} step{'s' * (steps != 1)}")
+    if (guidance := settings.get("guidance")) is not None:
+        parts.append(f"guidance {str(guidance).removesuffix('.0')}")
+    if settings.get("negative_prompt"):
+        parts.append("negative prompt")
+    return " · ".join(parts)

@@ -1,0 +1,124 @@
+"""From the model and settings that a user names to a full `ModelSpec`."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from onesense.core import limits
+from onesense.core.errors import OnesenseError
+from onesense.core.plugins import plugin_names
+from onesense.core.runtime import Runtime
+from onesense.models.generators import IMPORTED, ModelSpec, generator_module
+from onesense.models.presets import PRESETS
+from onesense.models.weights import Quantization, Weights, pin
+
+_PLAIN_SETTINGS = (
+    "size",
+    "steps",
+    "guidance",
+    "negative_prompt",
+    "dtype",
+    "lora_scale",
+    "provider",
+)
+
+
+@dataclass(frozen=True)
+class Model:
+    """An image model as a user names it: a preset, Hub id, folder, file or `pictograms`.
+
+    A setting left as None keeps the run's stored value, or else the model's default.
+    """
+
+    name: str
+    label: str | None = None
+    size: int | None = None
+    steps: int | None = None
+    guidance: float | None = None
+    negative_prompt: str | None = None
+    dtype: str | None = None
+    quantize: Quantization | None = None
+    base: str | None = None
+    lora: str | None = None
+    lora_scale: float | None = None
+    provider: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.name.strip():
+            raise OnesenseError("--model is empty.")
+        if self.size is not None and not 8 <= self.size <= limits.IMAGE_SIDE:
+            raise OnesenseError(f"--size must be from 8 to {limits.IMAGE_SIDE}, not {self.size}.")
+        if self.steps is not None and not 1 <= self.steps <= 1000:
+            raise OnesenseError(f"--steps must be from 1 to 1000, not {self.steps}.")
+        if not all(math.isfinite(value or 0) for value in (self.guidance, self.lora_scale)):
+            raise OnesenseError("--guidance and --lora-scale must be finite numbers.")
+
+    @property
+    def shown_as(self) -> str:
+        if self.label:
+            return self.label
+        name = self.name if self.name in PRESETS else _short(self.name)
+        return f"{name}+{_short(self.lora)}" if self.lora else name
+
+
+def resolve_model(model: Model, stored: ModelSpec | None, runtime: Runtime) -> ModelSpec:
+    spec = _starting_point(model, stored, runtime)
+    changes: dict[str, Any] = {
+        name: getattr(model, name) for name in _PLAIN_SETTINGS if getattr(model, name) is not None
+    }
+    if model.lora:
+        changes["lora"] = pin(model.lora, spec.lora)
+        changes.setdefault("lora_scale", 1.0 if spec.lora_scale is None else spec.lora_scale)
+    if model.base:
+        preset = PRESETS.get(model.base)
+        changes["base"] = _pinned(preset) if preset else pin(model.base, spec.base)
+    if model.quantize and spec.weights:
+        changes["weights"] = replace(spec.weights, quantize=model.quantize)
+    spec = replace(spec, **changes)
+    return spec if spec == stored else generator_module(spec.source).prepare(spec, runtime)
+
+
+def _starting_point(model: Model, stored: ModelSpec | None, runtime: Runtime) -> ModelSpec:
+    if stored and stored.source == IMPORTED:
+        raise OnesenseError(f"{model.shown_as!r} names imported images here. Use another --label.")
+    if model.name in plugin_names("onesense.models.generators"):
+        if model.name in ("diffusers", "providers"):
+            raise OnesenseError(f"{model.name!r} is not a model. Give a preset, Hub id or path.")
+        return stored if stored and stored.source == model.name else ModelSpec(source=model.name)
+    preset = PRESETS.get(model.name)
+    if stored and stored.weights and stored.preset == (model.name if preset else None):
+        if preset or (stored.provider and stored.weights.name == model.name):
+            return stored
+        if not stored.provider and not model.provider:
+            return replace(stored, weights=pin(model.name, stored.weights))
+    if model.provider:  # A provider serves the weights it has, so no revision can be pinned.
+        name = preset.weights.name if preset and preset.weights else model.name
+        return replace(preset or ModelSpec(source=""), source="providers", weights=Weights(name))
+    if preset is None:
+        return ModelSpec(source="diffusers", weights=_pin_or_suggest(model.name))
+    slow_half = preset.dtype == "float16" and runtime.torch_device() == "cpu"
+    return replace(preset, weights=_pinned(preset), dtype="float32" if slow_half else preset.dtype)
+
+
+def _pinned(preset: ModelSpec) -> Weights:
+    assert preset.weights
+    return preset.weights if preset.weights.revision else pin(preset.weights.name)
+
+
+def _pin_or_suggest(name: str) -> Weights:
+    if "/" not in name and not Path(name).exists():
+        presets = ", ".join(preset for preset in PRESETS if ":" not in preset)
+        raise OnesenseError(
+            f"Unknown model {name!r}. Give a Hub id such as owner/name, a folder, a checkpoint"
+            f" file, pictograms, or a preset: {presets}."
+        )
+    return pin(name)
+
+
+def _short(name: str) -> str:
+    """A local model is shown by its own name, since reports are shared and paths are private."""
+    path = Path(name)
+    if not path.exists():
+        return name
+    return path.stem if path.is_file() else path.resolve().name

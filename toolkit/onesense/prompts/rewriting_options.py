@@ -1,0 +1,109 @@
+"""From the rewriting options that a user names to a full `RewriteSpec`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from onesense.core.errors import ModelUnavailableError, OnesenseError
+from onesense.core.nouns import Case
+from onesense.models.language import DEFAULT_LANGUAGE_MODEL
+from onesense.models.weights import Quantization, Weights, pin
+from onesense.prompts.answer_joins import DEFAULT_PARAPHRASER, MERGING
+from onesense.prompts.clarifying import Clarifier, Source
+from onesense.prompts.expansion import Expansion
+from onesense.prompts.few_shot import Mode, read_shots
+from onesense.prompts.rewriter import RewriteSpec
+from onesense.prompts.strategies import strategy_named
+from onesense.prompts.translation import DEFAULT_TRANSLATOR
+
+_DEFAULT_MODELS = {
+    "lm": DEFAULT_LANGUAGE_MODEL,
+    "user_model": "cross-encoder/nli-deberta-v3-small",
+    "paraphraser": DEFAULT_PARAPHRASER,
+    "translator": DEFAULT_TRANSLATOR,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rewriting:
+    """How prompts are rewritten. None keeps the run's stored value, or else the default.
+
+    `translator="lm"` translates with the language model.
+    """
+
+    lm: str | None = None
+    lm_url: str | None = None
+    lm_quantize: Quantization | None = None
+    clarifier: Source | None = None
+    mode: Mode | None = None
+    shots: str | Path | None = None
+    user_model: str | None = None
+    paraphraser: str | None = None
+    translator: str | None = None
+
+
+def needed_parts(strategy: str, clarifier: Clarifier | None, cases: Sequence[Case]) -> set[str]:
+    """The parts of a `RewriteSpec` that decide this strategy's prompts."""
+    needs = set(strategy_named(strategy).NEEDS)
+    if "clarifier" in needs and clarifier and clarifier.source != "readings":
+        needs |= {"user_model", "lm"} if clarifier.source == "few-shot" else {"user_model"}
+    foreign = [case for case in cases if case.language != "en"]
+    if any("expansion" in needs or not case.translation for case in foreign):
+        needs.add("translator")
+    return needs
+
+
+def resolve_rewriting(
+    asked: Rewriting, spec: RewriteSpec, strategies: Sequence[str], cases: Sequence[Case]
+) -> RewriteSpec:
+    clarifier = resolve_clarifier(asked, spec.clarifier)
+    needs = {part for name in strategies for part in needed_parts(name, clarifier, cases)}
+    return resolve_parts(asked, spec, needs)
+
+
+def resolve_parts(asked: Rewriting, spec: RewriteSpec, needs: set[str]) -> RewriteSpec:
+    if asked.lm_url and not (asked.lm or spec.lm):
+        raise OnesenseError("--lm-url needs --lm, the model's name on that server.")
+    parts: dict[str, Any] = {
+        "expansion": spec.expansion or Expansion(),
+        "clarifier": resolve_clarifier(asked, spec.clarifier),
+        "merging": spec.merging or MERGING,
+    }
+    parts |= {part: _weights(part, asked, spec) for part in needs & _DEFAULT_MODELS.keys()}
+    return replace(spec, **{part: parts[part] for part in needs})
+
+
+def resolve_clarifier(asked: Rewriting, stored: Clarifier | None) -> Clarifier:
+    if stored and asked.clarifier not in (None, stored.source):
+        stored = None
+    implied: Source = "few-shot" if asked.shots else "detector" if asked.mode else "readings"
+    source = asked.clarifier or (stored.source if stored and not asked.shots else implied)
+    if source != "few-shot" and asked.shots:
+        raise OnesenseError("--shots goes with --clarifier few-shot.")
+    if source == "readings":
+        if asked.mode not in (None, "setups"):
+            raise OnesenseError(f"--mode {asked.mode} needs --clarifier detector or few-shot.")
+        return Clarifier()
+    mode = asked.mode or (stored.mode if stored else "question")
+    if source == "detector":
+        return Clarifier(source, mode)
+    keeps_shots = stored and stored.shots and not asked.shots
+    return Clarifier(
+        source, mode, stored.shots if stored and keeps_shots else read_shots(asked.shots, mode)
+    )
+
+
+def _weights(part: str, asked: Rewriting, spec: RewriteSpec) -> Weights:
+    name, stored = getattr(asked, part), getattr(spec, part)
+    if part == "translator" and name == "lm":
+        return _weights("lm", asked, spec)
+    url, quantize = (asked.lm_url, asked.lm_quantize) if part == "lm" else (None, None)
+    if stored and not (name or url or quantize):
+        return stored
+    try:
+        name = name or (stored.name if stored else _DEFAULT_MODELS[part])
+        return pin(name, stored, quantize=quantize, url=url)
+    except ModelUnavailableError as error:
+        flag = part.replace("_", "-")
+        raise ModelUnavailableError(f"{error}\nName another with --{flag}.") from error

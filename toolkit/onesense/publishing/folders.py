@@ -1,0 +1,131 @@
+"""Telling what a folder holds, and picking the files of it that are published."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+from huggingface_hub import RepoFile
+from tqdm import tqdm
+
+from onesense.core.errors import OnesenseError
+from onesense.datasets.layout import FORMAT_KEY, SHARD_PATH
+from onesense.publishing.payload import CARD, Card, Content, Payload, file_within, read_card
+from onesense.publishing.spaces import space_payload
+
+logger = logging.getLogger(__name__)
+
+_RESULTS_CARD = b"""\
+---
+pretty_name: onesense results
+viewer: false
+tags:
+- onesense
+- leaderboard
+---
+
+Result files of the onesense leaderboard, under `results/`. The figures are self-reported, and
+thumbnails fall under the licence of the model that drew them.
+
+`onesense leaderboard --results ID` shows them, and `onesense submit RUN --repo ID` proposes more.
+"""
+
+
+def payload_of(folder: Path) -> Payload:
+    if not folder.is_dir():
+        raise OnesenseError(f"There is no folder at {folder}.")
+    card = read_card(folder)
+    if FORMAT_KEY in card:
+        return _dataset(folder, card)
+    if card.get("sdk") == "static":
+        return _static_leaderboard(folder, card)
+    if card.get("sdk") == "gradio":
+        return space_payload(folder, card)
+    if (folder / "spec.json").is_file():
+        raise OnesenseError(
+            f"{folder} is a run, whose images are not screened. Publish what"
+            f" `onesense dataset build {folder} --out DIR` or `onesense submit {folder}` writes."
+        )
+    return _results(folder)
+
+
+def _dataset(folder: Path, card: Card) -> Payload:
+    shards = sorted(set(_listed_files(card)))
+    if not shards or not all(map(SHARD_PATH.fullmatch, shards)):
+        raise OnesenseError(
+            f"The configs in {folder / CARD} do not list onesense's shards one by one."
+            " Build the dataset again."
+        )
+    files = {name: file_within(folder, name) for name in (*shards, CARD)}
+    for name in tqdm(shards, desc="Checking shards", unit="", delay=2):
+        if not _is_named_for(name, files[name].sha256):
+            raise OnesenseError(f"{folder / name} is damaged. Build the dataset again.")
+    return Payload(
+        kind="dataset",
+        files=files,
+        is_earlier=lambda remote: FORMAT_KEY in remote.card,
+        is_ours=_is_shard,
+    )
+
+
+def _listed_files(node: object) -> Iterator[str]:
+    """The paths under `configs`, in any of the shapes that `data_files` may take."""
+    if isinstance(node, dict):
+        yield from _listed_files([node.get(key) for key in ("configs", "data_files", "path")])
+    elif isinstance(node, list):
+        for child in node:
+            yield from _listed_files(child)
+    elif node is not None:
+        yield str(node)
+
+
+def _is_shard(file: RepoFile) -> bool:
+    """Older versions of `push_to_hub` wrote names of this shape too, but not with this hash."""
+    return file.lfs is not None and _is_named_for(file.path, file.lfs.sha256)
+
+
+def _is_named_for(name: str, sha256: str) -> bool:
+    named = SHARD_PATH.fullmatch(name)
+    return named is not None and sha256.startswith(named["hash"])
+
+
+def _static_leaderboard(folder: Path, card: Card) -> Payload:
+    from onesense.leaderboard.page import TITLE
+
+    files = {name: file_within(folder, name) for name in ("index.html", CARD)}
+    if f"<title>{TITLE}</title>".encode() not in files["index.html"].read():
+        raise OnesenseError(f"{folder} was not written by `onesense leaderboard --export`.")
+    return Payload(
+        kind="static Space",
+        files=files,
+        is_earlier=lambda remote: remote.card.get("title") in (TITLE, card.get("title", TITLE)),
+        sdk="static",
+    )
+
+
+def _results(folder: Path) -> Payload:
+    from onesense.leaderboard.results import parse_submission
+    from onesense.leaderboard.sources import read_file
+
+    files = {}
+    for path in sorted(folder.glob("[!.]*.[jJ][sS][oO][nN]")):
+        try:
+            file_within(folder, path.name)
+            content = read_file(path)
+            parse_submission(content)
+        except OnesenseError as error:
+            logger.warning("Left out %s: %s", path.name, error)
+        else:
+            files[f"results/{path.name}"] = Content(content)
+    if not files:
+        raise OnesenseError(
+            f"{folder} holds nothing to publish. Give a folder from `onesense dataset build`,"
+            " `onesense submit` or `onesense leaderboard --export`, or a Space such as"
+            " spaces/leaderboard."
+        )
+    # Others' results arrive by pull request, so none is ever ours to delete.
+    return Payload(
+        kind="results",
+        files=files,
+        defaults={CARD: Content(_RESULTS_CARD)},
+        is_earlier=lambda remote: True,
+    )

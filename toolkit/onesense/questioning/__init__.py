@@ -1,1 +1,0 @@
-"""Scoring a clarifier's questions and setups against TAB's."""

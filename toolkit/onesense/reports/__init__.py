@@ -1,0 +1,1 @@
+"""Tables, pages and comparisons of runs. Nothing here loads a model."""

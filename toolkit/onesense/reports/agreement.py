@@ -1,0 +1,111 @@
+"""How far two judges agree, people included (the homonym paper's Tables 1, 2 and 4)."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+from scipy.spatial.distance import jensenshannon
+
+from onesense.labels.kappa import annotator_agreement
+from onesense.reports.judge_pairs import (
+    FACTORS,
+    Level,
+    Scored,
+    default_level,
+    paired_scores,
+    rated_scores,
+)
+from onesense.runs.store import open_run
+
+Figures = dict[str, float | None]
+
+
+def agreement(
+    folder: str | Path, judge: str, reference: str = "human", *, level: Level | None = None
+) -> dict[str, Any]:
+    """`judge` against `reference`, taken as the truth. Undefined figures are None.
+
+    With any score cut short, only decisions are compared: the whole scores that remain are those
+    of likely duplicates, and figures over them alone would mislead.
+    """
+    run = open_run(folder)
+    level = level or default_level(run)
+    scored = paired_scores(run, judge, reference, level)
+    truth = np.array([s.reference >= run.spec.judges[reference].threshold for s in scored])
+    said = np.array([s.score >= run.spec.judges[judge].threshold for s in scored])
+    result: dict[str, Any] = {"judge": judge, "reference": reference, "level": level}
+    result["count"] = len(scored)
+    result["cut_short"] = cut_short = sum(entry.cut_short for entry in scored)
+    of_scores = _ranking(scored, truth) | _divergence(scored)
+    result |= (dict.fromkeys(of_scores) if cut_short else of_scores) | decision_figures(said, truth)
+    scores_senses = run.spec.judges[judge].kind not in ("votes", "cascade")
+    if level == "duplicate" and scores_senses and not cut_short:
+        by_factor = {f: paired_scores(run, judge, reference, level, f) for f in FACTORS}
+        result["factors"] = {factor: _ranking(pairs, truth) for factor, pairs in by_factor.items()}
+    return result | {"annotators": annotator_agreement(run)}
+
+
+def rating_agreement(
+    folder: str | Path, judge: str, ratings: str | Path, column: str = "human_score"
+) -> dict[str, Any]:
+    """`judge` against graded ratings, in a table with the columns `file` and `column`."""
+    scored = rated_scores(open_run(folder), judge, Path(ratings), column)
+    return {"judge": judge, "reference": column, "count": len(scored), **_correlations(scored)}
+
+
+def decision_figures(said: NDArray[np.bool_], truth: NDArray[np.bool_]) -> Figures:
+    """Where 95% of images are not duplicates, always saying "no" agrees 95% of the time."""
+    found = int((said & truth).sum())
+    return {
+        "percent_agreement": round(100 * float((said == truth).mean()), 4),
+        "always_no_agreement": round(100 * float((~truth).mean()), 4),
+        "precision": _rounded(found / said.sum()) if said.any() else None,
+        "recall": _rounded(found / truth.sum()) if truth.any() else None,
+    }
+
+
+def _ranking(scored: Sequence[Scored], truth: NDArray[np.bool_]) -> Figures:
+    scores, auroc = np.array([s.score for s in scored]), None
+    if truth.any() and not truth.all():
+        wins = stats.mannwhitneyu(scores[truth], scores[~truth], method="asymptotic").statistic
+        auroc = _rounded(wins / (truth.sum() * (~truth).sum()))
+    return _correlations(scored) | {"auroc": auroc}
+
+
+def _correlations(scored: Sequence[Scored]) -> Figures:
+    """Telling good models from bad is enough to correlate, so each model is also seen alone."""
+    by_model = defaultdict(list)
+    for entry in scored:
+        by_model[entry.model].append(entry)
+    within = [
+        r for part in by_model.values() if (r := _correlate(stats.spearmanr, part)) is not None
+    ]
+    return {
+        "pearson": _correlate(stats.pearsonr, scored),
+        "spearman": _correlate(stats.spearmanr, scored),
+        "spearman_within_models": _rounded(fmean(within)) if within else None,
+    }
+
+
+def _correlate(method: Any, scored: Sequence[Scored]) -> float | None:
+    sides = [s.score for s in scored], [s.reference for s in scored]
+    return _rounded(method(*sides).statistic) if all(len(set(side)) > 1 for side in sides) else None
+
+
+def _divergence(scored: Sequence[Scored]) -> Figures:
+    """Between the two lists of scores, each scaled to add up to 1, in bits."""
+    sides = [s.score for s in scored], [s.reference for s in scored]
+    if not all(map(any, sides)):
+        return {"js_divergence": None, "js_distance": None}
+    distance = float(np.nan_to_num(jensenshannon(*sides, base=2)))  # NaN is a rounding below 0.
+    return {"js_divergence": _rounded(distance**2), "js_distance": _rounded(distance)}
+
+
+def _rounded(value: float) -> float | None:
+    return round(float(value), 4) if math.isfinite(value) else None

@@ -1,0 +1,66 @@
+"""Fitting a judge's threshold to labels, and checking the fit on words it has not seen."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onesense.core.errors import OnesenseError
+from onesense.reports.agreement import decision_figures
+from onesense.reports.judge_pairs import Level, default_level, paired_scores
+from onesense.runs.rescoring import add_rescored_judge
+from onesense.runs.store import open_run
+
+_FOLDS = 5
+
+
+def calibrate(
+    folder: str | Path, judge: str, reference: str = "human", *, level: Level | None = None
+) -> dict[str, Any]:
+    """Store the threshold with the best F1 as the judge `<judge>+calibrated`, and describe it.
+
+    The `held_out` figures come from thresholds that were fitted to other words.
+    """
+    run = open_run(folder)
+    level = level or default_level(run)
+    scored = paired_scores(run, judge, reference, level)
+    if any(row.verdicts[judge].cut_short for row in run.rows() if judge in row.verdicts):
+        raise OnesenseError(f"{judge!r} has scores that were cut short. A fit needs all votes.")
+    scores = np.array([entry.score for entry in scored])
+    truth = np.array([s.reference >= run.spec.judges[reference].threshold for s in scored])
+    positives = {entry.case for entry, yes in zip(scored, truth, strict=True) if yes}
+    if len(positives) < 2 or truth.all():
+        raise OnesenseError(
+            f'Calibrating needs some "no" labels, and "yes" labels for two words or more;'
+            f' {reference!r} says "yes" for {len(positives)}.'
+        )
+    # Words with a "yes" are dealt out first, so that every fit has one.
+    words = sorted({entry.case for entry in scored}, key=lambda case: (case not in positives, case))
+    fold_of = {word: index % _FOLDS for index, word in enumerate(words)}
+    folds = np.array([fold_of[entry.case] for entry in scored])
+    said = np.zeros(len(scored), dtype=bool)
+    for fold in set(folds.tolist()):
+        held = folds == fold
+        said[held] = scores[held] >= best_threshold(scores[~held], truth[~held])
+    fit = {
+        "reference": reference,
+        "level": level,
+        "labels": len(scored),
+        "words": len(words),
+        "threshold": best_threshold(scores, truth),
+        "before": decision_figures(scores >= run.spec.judges[judge].threshold, truth),
+        "held_out": decision_figures(said, truth),
+    }
+    label = f"{judge}+calibrated"
+    add_rescored_judge(run, judge, best_threshold(scores, truth), label, fit)
+    return {"judge": label, **fit}
+
+
+def best_threshold(scores: NDArray[np.float64], truth: NDArray[np.bool_]) -> float:
+    """Midway between the lowest score that is accepted and the next one down."""
+    levels, index = np.unique(-scores, return_inverse=True)
+    accepted, found = np.cumsum(np.bincount(index)), np.cumsum(np.bincount(index, truth))
+    best = int(np.argmax(found / (accepted + truth.sum())))
+    below = -levels[best + 1] if best + 1 < len(levels) else 0.0
+    return max(float(-levels[best] + below) / 2, 1e-9)

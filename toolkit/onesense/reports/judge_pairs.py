@@ -1,0 +1,95 @@
+"""Two judges' scores of the same things, side by side."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from onesense.core.errors import OnesenseError, unknown
+from onesense.core.nouns import DUPLICATE, Case
+from onesense.core.tables import read_table
+from onesense.runs.store import Row, Run
+from onesense.stats.metrics import duplicate_score, ranked_senses
+
+Level = Literal["duplicate", "reading"]
+FACTORS = {
+    "top-1": lambda first, second: first,
+    "top-2": lambda first, second: second,
+    "top-1+top-2": lambda first, second: first + second,
+    "top-2-top-1": lambda first, second: second - first,
+}
+
+
+class Scored(NamedTuple):
+    case: str
+    model: str
+    score: float
+    reference: float
+    # One of the two gives only its judge's decision.
+    cut_short: bool = False
+
+
+def default_level(run: Run) -> Level:
+    has_senses = any(r.kind == "lexical" for case in run.spec.cases for r in case.readings)
+    return "duplicate" if has_senses else "reading"
+
+
+def paired_scores(
+    run: Run, judge: str, reference: str, level: Level, factor: str = "top-2"
+) -> list[Scored]:
+    """Each image, or each reading of each image, that both judges have scored."""
+    for name in (judge, reference):
+        if name not in run.spec.judges:
+            raise unknown("judge in this run", name, run.spec.judges)
+    paired = []
+    for row in _distinct_images(run):
+        ours = _units(row.case, row.scores(judge), level, factor)
+        theirs = _units(row.case, row.scores(reference), level, "top-2")
+        cut = any(v.cut_short for name, v in row.verdicts.items() if name in (judge, reference))
+        units = ours.keys() & theirs.keys()
+        paired += [Scored(row.case.id, row.model, ours[u], theirs[u], cut) for u in sorted(units)]
+    if not paired:
+        raise OnesenseError(f"No {level} score is shared by {judge!r} and {reference!r}.")
+    return paired
+
+
+def rated_scores(run: Run, judge: str, ratings: Path, column: str) -> list[Scored]:
+    """The judge's score of the meant reading beside a table's rating of the same file."""
+    if judge not in run.spec.judges:
+        raise unknown("judge in this run", judge, run.spec.judges)
+    rated = {}
+    for entry in read_table(ratings, ["file", column]):
+        try:
+            rated[entry.required("file")] = float(entry.required(column).replace(",", "."))
+        except ValueError:
+            raise entry.error(f"the rating {entry[column]!r} is not a number") from None
+    paired = []
+    for row in _distinct_images(run):
+        file = row.image.origin.file if row.image and row.image.origin else row.path
+        if file in rated and (scores := row.scores(judge)):
+            if row.verdicts[judge].cut_short:
+                raise OnesenseError(
+                    f"{judge!r} has scores that were cut short, so none are ranked."
+                )
+            score = scores.get(row.prompt.intended or "", max(scores.values()))
+            paired.append(Scored(row.case.id, row.model, score, rated[file]))
+    if not paired:
+        raise OnesenseError(f"{ratings} names no file that {judge!r} has scored.")
+    return paired
+
+
+def _distinct_images(run: Run) -> Iterator[Row]:
+    made = (row for row in run.rows() if row.path)
+    yield from {(row.image and row.image.id, row.case.id): row for row in made}.values()
+
+
+def _units(
+    case: Case, scores: Mapping[str, float] | None, level: Level, factor: str
+) -> Mapping[str, float]:
+    if scores is None:
+        return {}
+    if level == "reading":
+        return {reading.id: scores[reading.id] for reading in case.readings if reading.id in scores}
+    if factor != "top-2" and len(ranked := ranked_senses(case, scores)) > 1:
+        return {DUPLICATE: FACTORS[factor](*ranked[:2])}
+    score = duplicate_score(case, scores)
+    return {} if score is None else {DUPLICATE: score}

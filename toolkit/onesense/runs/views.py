@@ -1,0 +1,46 @@
+"""A run's rows as one judge sees them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from onesense.core.nouns import Prompt
+from onesense.runs.spec import Spec
+from onesense.runs.store import Row
+from onesense.stats.metrics import Outcome, asked_outcomes, is_miss, shown_readings
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class JudgeView:
+    """One judge's view of rows. With no judge, every image is unscored."""
+
+    judge: str | None
+    threshold: float
+
+    def shown(self, row: Row) -> set[str] | None:
+        scores = row.scores(self.judge)
+        return None if scores is None else shown_readings(scores, self.threshold)
+
+    def missed(self, row: Row) -> bool | None:
+        shown = self.shown(row)
+        return None if shown is None else is_miss(row.case, shown, row.meant)
+
+    def asked(self, row: Row, prompt: Prompt) -> Iterator[Outcome]:
+        """How the row's image fares on the questions in `prompt`'s dialogue."""
+        return asked_outcomes(prompt, row.verdicts[str(self.judge)].asked, self.threshold)
+
+
+def judge_views(spec: Spec) -> list[JudgeView]:
+    return [JudgeView(name, judge.threshold) for name, judge in spec.judges.items()] or [
+        JudgeView(None, 1)
+    ]
+
+
+def group_rows(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
+    groups: dict[Key, list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups

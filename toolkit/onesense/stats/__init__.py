@@ -1,0 +1,1 @@
+"""Pure functions from scores to outcomes, rates and intervals."""

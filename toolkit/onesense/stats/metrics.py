@@ -1,0 +1,101 @@
+"""What one scored image contributes to each metric."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from onesense.core.nouns import DUPLICATE, Case, Prompt
+
+NO_DUPLICATE = "no duplicate"
+SENSE_METRICS = ("hdr", "pffr", "single_sense")
+METRICS = {
+    "hdr": "HDR",
+    "pffr": "PFFR",
+    "wsr": "WSR",
+    "single_sense": "Single sense",
+    "faithfulness": "Faithfulness",
+    "faithfulness_structural": "Faithfulness, structure",
+    "faithfulness_identity": "Faithfulness, identity",
+    "faithfulness_asked": "Faithfulness, asked",
+    "answered": "Answered",
+    "proper_name": "Proper name",
+}
+LOWER_IS_BETTER = ("hdr", "pffr", "wsr", "proper_name")
+
+
+class Outcome(NamedTuple):
+    """Whether an image counts toward a metric, for the reading that was meant, if any."""
+
+    metric: str
+    intended: str | None
+    hit: bool
+
+
+def shown_readings(scores: Mapping[str, float], threshold: float) -> set[str]:
+    """The ids of the readings shown. From a judge of duplication alone, its one finding."""
+    if scores.keys() == {DUPLICATE}:
+        return {DUPLICATE if scores[DUPLICATE] >= threshold else NO_DUPLICATE}
+    return {reading for reading, score in scores.items() if score >= threshold}
+
+
+def ranked_senses(case: Case, scores: Mapping[str, float]) -> list[float]:
+    """The sense scores, best first, of the homonym that comes closest to being duplicated."""
+    groups: dict[str, list[float]] = defaultdict(list)
+    for reading in case.readings:
+        if reading.kind == "lexical" and reading.id in scores:
+            groups[reading.group].append(scores[reading.id])
+    ranked = [sorted(group, reverse=True) for group in groups.values()]
+    return max(ranked, key=lambda group: group[1:2], default=[])
+
+
+def duplicate_score(case: Case, scores: Mapping[str, float]) -> float | None:
+    """The second-best sense's score or the vote share: a duplicate where it meets the threshold."""
+    ranked = ranked_senses(case, scores)
+    return ranked[1] if len(ranked) > 1 else scores.get(DUPLICATE)
+
+
+def outcomes(case: Case, shown: set[str], meant: tuple[str, ...]) -> Iterator[Outcome]:
+    """`meant` lists the readings to hold the image against, each in turn."""
+    if shown in ({DUPLICATE}, {NO_DUPLICATE}):
+        yield Outcome("hdr", None, DUPLICATE in shown)
+        return
+    senses: Counter[str] = Counter()
+    for reading in case.readings:
+        if reading.kind == "lexical":
+            senses[reading.group] += reading.id in shown
+    if senses:
+        # A prompt may hold several homonyms. The three outcomes still add up to 100%.
+        duplicate = max(senses.values()) > 1
+        missing = not duplicate and min(senses.values()) == 0
+        yield Outcome("hdr", None, duplicate)
+        yield Outcome("pffr", None, missing)
+        yield Outcome("single_sense", None, not duplicate and not missing)
+    if names := {reading.id for reading in case.readings if reading.pos == "name"}:
+        yield Outcome("proper_name", None, bool(names & shown))
+    for reading in case.readings:
+        if reading.id not in meant:
+            continue
+        faithful = reading.id in shown
+        yield Outcome("faithfulness", reading.id, faithful)
+        if reading.kind == "lexical":
+            yield Outcome("wsr", reading.id, not faithful and senses[reading.group] > 0)
+        elif reading.kind != "stated":
+            yield Outcome(f"faithfulness_{reading.kind}", reading.id, faithful)
+
+
+def is_miss(case: Case, shown: set[str], meant: tuple[str, ...]) -> bool:
+    """Not exactly one sense, or a group of readings that shows none of those meant."""
+    failed = any(o.hit for o in outcomes(case, shown, ()) if o.metric in ("hdr", "pffr"))
+    wanted = [reading for reading in case.readings if reading.id in meant]
+    unmet = {r.group for r in wanted} - {r.group for r in wanted if r.id in shown}
+    return failed or (bool(unmet) and shown != {NO_DUPLICATE})
+
+
+def asked_outcomes(
+    prompt: Prompt, asked: Mapping[str, float], threshold: float
+) -> Iterator[Outcome]:
+    """Whether the judge answers the clarifier's questions as the user did, which may be "no"."""
+    for turn in prompt.dialogue:
+        if turn.yes is not None and turn.question in asked:
+            agrees = (asked[turn.question] >= threshold) == turn.yes
+            yield Outcome("faithfulness_asked", prompt.intended, agrees)
