@@ -18,6 +18,7 @@ from onesense.models.weights import Weights
 from onesense.prompts.expansion import Expansion
 from onesense.prompts.rewriter import RewriteSpec
 from onesense.reports.methods import strategy_method
+from onesense.runs.spec import Spec
 from support.fabricated import FAILED, UNSCORED
 
 TOKEN = "hf_" + "a" * 30
@@ -67,13 +68,17 @@ def test_rows_rank_together_only_when_measured_alike(whole, tmp_path, change, to
 
 
 def test_a_strategy_is_known_by_the_models_it_uses_and_not_by_where_they_are():
+    plain = Spec(benchmark="homonyms", benchmark_version="1")
+
     def method(name, lm):
-        return strategy_method(name, RewriteSpec(lm=lm, expansion=Expansion()), [])
+        return strategy_method(
+            name, replace(plain, rewriting=RewriteSpec(lm=lm, expansion=Expansion())), []
+        )
 
     here, there = Weights("/a/lm", "fingerprint:1"), Weights("/b/copy", "fingerprint:1")
     assert method("expanded", here) == method("expanded", there)
     assert method("expanded", here) != method("expanded", replace(here, revision="fingerprint:2"))
-    assert method("raw", here) == strategy_method("raw", RewriteSpec(), [])
+    assert method("raw", here) == strategy_method("raw", plain, [])
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 from .benchmarks import load_benchmark as load_benchmark
 from .benchmarks.back_translation import back_translate as back_translate
+from .core.errors import ItemError as ItemError
 from .core.errors import OnesenseError as OnesenseError
 from .core.nouns import Case as Case
 from .core.nouns import Reading as Reading

@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from onesense.cli import (
     datasets,
     demo,
+    detection,
+    gates,
     judges,
     labels,
     leaderboard,
@@ -33,8 +35,8 @@ def build_parser() -> argparse.ArgumentParser:
         prog="onesense", description="Find, measure and fix ambiguity in text-to-image prompts."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    groups = (prompts, runs, upkeep, studies, reports, questions, demo, leaderboard, judges)
-    for group in (*groups, labels, datasets, publishing):
+    groups = (detection, prompts, runs, upkeep, studies, reports, gates, questions, demo)
+    for group in (*groups, leaderboard, judges, labels, datasets, publishing):
         group.add_commands(commands)
     return parser
 

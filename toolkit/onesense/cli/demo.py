@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from onesense.cli import options as flags
 from onesense.core.errors import ModelUnavailableError, OnesenseError
+from onesense.core.user_code import is_function
 
 if TYPE_CHECKING:
     import gradio as gr
@@ -80,7 +81,9 @@ def _build(
     )
     # A misspelt name is refused now. A model that cannot be had is reported on the page.
     for name, model in ((model.name, model) for model in setup.models):
-        if not ("/" in name or name in (*PRESETS, CONTROL) or Path(name).exists()):
+        if is_function(name) or not (
+            "/" in name or name in (*PRESETS, CONTROL) or Path(name).exists()
+        ):
             resolve_model(model, None, runtime)
     with suppress(ModelUnavailableError):
         for judge in judges or ():

@@ -40,7 +40,8 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         "--model",
         action="append",
         metavar="M",
-        help="a preset (default: sdxs), Hub id, folder, checkpoint file or pictograms; repeatable",
+        help="a preset (default: sdxs), Hub id, folder, checkpoint file, pictograms or"
+        " py:FILE.py:NAME; repeatable",
     )
     add("--label", help="the model's name in reports")
     add("--size", type=int, metavar="PX", help="width and height")
@@ -50,6 +51,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add("--dtype", choices=("float32", "float16", "bfloat16"))
     add("--quantize", choices=QUANTIZATIONS, help="bitsandbytes; needs a GPU")
     add("--base", metavar="M", help="the model that a checkpoint file was trained from")
+    add("--prediction-type", choices=("epsilon", "v_prediction"), help="overrides a checkpoint's")
     add("--lora", metavar="L", help="a LoRA's Hub id, folder or file")
     add("--lora-scale", type=float, metavar="SCALE")
     add("--provider", metavar="NAME", help="draw with Inference Providers: 'auto' or a provider")
@@ -103,7 +105,8 @@ def add_judge_flags(parser: argparse.ArgumentParser) -> None:
         type=comma_list,
         action="extend",
         metavar="J",
-        help="similarity, yes-probability, votes, cascade, ranker or vqa, with any :MODEL; or none",
+        help="similarity, yes-probability, votes, cascade, ranker or vqa, with any :MODEL;"
+        " py:FILE.py:NAME; or none",
     )
     add("--judge-label", metavar="NAME", help="the judge's name in reports")
     add("--judge-url", metavar="URL", help="an OpenAI-compatible server; key in ONESENSE_API_KEY")

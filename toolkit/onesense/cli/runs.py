@@ -40,7 +40,8 @@ def _add_request_flags(parser: ArgumentParser) -> None:
         type=flags.comma_list,
         action="extend",
         metavar="S,S",
-        help="raw (the default), expanded, clarified, paraphrased, rewritten",
+        help="raw (the default), expanded, clarified, paraphrased, rewritten, replaced,"
+        " steered, or py:FILE.py:NAME",
     )
     add_choice_flags(parser)
 

@@ -7,6 +7,8 @@ from typing import Literal
 Kind = Literal["lexical", "structural", "identity", "stated"]
 # The one score of a judge that rules on duplication without scoring each sense.
 DUPLICATE = "duplicate"
+# Left, top, right and bottom, as shares of an image's width and height.
+Region = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +71,8 @@ class Prompt:
     text: str | None = None
     dialogue: tuple[Turn, ...] = ()
     error: str | None = None
+    # Added to the model's own.
+    negative_prompt: str | None = None
 
     @property
     def key(self) -> tuple[str, str, int, str | None]:
@@ -97,6 +101,9 @@ class ImageRecord:
     warnings: tuple[str, ...] = ()
     error: str | None = None
     checksum: str | None = None
+    # What a server says that it drew, having rewritten the prompt itself.
+    revised_prompt: str | None = None
+    negative_prompt_ignored: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,3 +123,6 @@ class Verdict:
     asked: dict[str, float] = field(default_factory=dict)
     cut_short: bool = False
     checksum: str | None = None
+    # Where each reading was seen best.
+    regions: dict[str, Region] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()

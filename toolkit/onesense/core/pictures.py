@@ -28,10 +28,19 @@ def read_picture(source: Path | IO[bytes], name: str | None = None) -> Image.Ima
         elif isinstance(error, Image.DecompressionBombError):
             cause = f"it is past the limit of {limits.IMAGE_PIXELS:,} pixels"
         raise OnesenseError(f"Cannot read the image {name}: {cause}.") from error
+    return as_viewed(picture)
+
+
+def as_viewed(picture: Image.Image) -> Image.Image:
     if picture.mode == "I;16":  # Converting would clip it to white.
         picture = picture.point(lambda level: level / 256)
     white = Image.new("RGBA", picture.size, "white")
     return Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
+
+
+def is_black(picture: Image.Image) -> bool:
+    """What a safety filter or NaN latents leave."""
+    return picture.getbbox() is None
 
 
 def encode(picture: Image.Image, file_format: str = "PNG") -> bytes:

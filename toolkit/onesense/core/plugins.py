@@ -1,19 +1,66 @@
-"""Finding judges, strategies and generators: each is one public module of its package."""
+"""Finding judges, strategies and image sources by name.
+
+Each is a public module of its package, or an entry point of an installed distribution.
+"""
 
 import importlib
 import pkgutil
+from dataclasses import dataclass
+from importlib.metadata import entry_points
 from types import ModuleType
 
 from onesense.core.errors import unknown
+from onesense.core.user_code import FUNCTION, importing
 
 
-def plugin_names(package: str) -> list[str]:
-    modules = pkgutil.iter_modules(importlib.import_module(package).__path__)
-    return [module.name.replace("_", "-") for module in modules if not module.name.startswith("_")]
+@dataclass(frozen=True)
+class PluginKind:
+    noun: str
+    package: str
+    entry_point_group: str
+    # Any other name is users' code, which reading a run never imports.
+    built_in: tuple[str, ...]
 
 
-def load_plugin(package: str, noun: str, name: str) -> ModuleType:
-    names = plugin_names(package)
-    if name not in names:
-        raise unknown(noun, name, names)
-    return importlib.import_module(f"{package}.{name.replace('-', '_')}")
+MODELS = PluginKind(
+    "image source",
+    "onesense.models.generators",
+    "onesense.models",
+    ("diffusers", "openai", "pictograms", "providers"),
+)
+JUDGES = PluginKind(
+    "judge",
+    "onesense.judges",
+    "onesense.judges",
+    ("cascade", "ranker", "similarity", "votes", "vqa", "yes-probability"),
+)
+STRATEGIES = PluginKind(
+    "strategy",
+    "onesense.prompts.strategies",
+    "onesense.strategies",
+    ("raw", "expanded", "clarified", "paraphrased", "rewritten", "replaced", "steered"),
+)
+
+
+def plugin_names(kind: PluginKind) -> list[str]:
+    installed = sorted(entry_points(group=kind.entry_point_group).names)
+    return list(dict.fromkeys([*module_names(kind), *installed]))
+
+
+def load_plugin(kind: PluginKind, name: str) -> ModuleType:
+    if name == FUNCTION:
+        return importlib.import_module(f"{kind.package}._{FUNCTION}")
+    module = f"{kind.package}.{name.replace('-', '_')}"
+    if name in kind.built_in:
+        return importlib.import_module(module)
+    with importing(f"the {kind.noun} {name!r}"):
+        if name in module_names(kind):
+            return importlib.import_module(module)
+        for entry in entry_points(group=kind.entry_point_group, name=name):
+            return entry.load()
+    raise unknown(kind.noun, name, plugin_names(kind))
+
+
+def module_names(kind: PluginKind) -> list[str]:
+    modules = pkgutil.iter_modules(importlib.import_module(kind.package).__path__)
+    return [module.name.replace("_", "-") for module in modules if module.name[0] != "_"]

@@ -86,7 +86,7 @@ class Merged:
             self._claim(run, f"the case {case.id!r} of {spec.benchmark}", case_row)
             self.cases[spec.benchmark, case.id] = case_row
         for name in spec.strategies:
-            models, parts = method_parts(strategy_method(name, spec.rewriting, spec.cases))
+            models, parts = method_parts(strategy_method(name, spec, spec.cases))
             named: dict[str, Any] = {"name": name, "kind": name, "benchmark": spec.benchmark}
             self._add_method(
                 run, MethodRow(role="strategy", models=models, settings=parts, **named)

@@ -108,9 +108,10 @@ def expand(backend: Backend, prompt: str, seed: int, *, russian: bool = False) -
 def _rewrite(
     backend: Backend, name: str, case: Case, seed: int, answers: Sequence[str], failure: str
 ) -> str:
-    rewriter = backend.rewriter(*sorted(needed_parts(name, None, [case])))
+    strategy = strategy_named(name)
+    rewriter = backend.rewriter(*sorted(needed_parts(strategy.NEEDS, None, [case])))
     with told_as(failure):
-        made = strategy_named(name).rewrite(case, seed, AnsweredUser(answers), rewriter)
+        made = strategy.rewrite(case, seed, AnsweredUser(answers), rewriter)
     return made.text if made.language == "en" else from_russian(backend, made.text)
 
 

@@ -1,6 +1,6 @@
 """Judges say which readings an image shows. Each public module is one kind of judge.
 
-A module has `DEFAULT_MODEL`, a `Settings` dataclass with a `threshold`, and
+A module has any `DEFAULT_MODEL`, a `Settings` dataclass with a `threshold`, and
 `load(weights, settings, runtime)`, which returns a `Judge`. One that can answer any yes/no
 question sets `ANSWERS_QUESTIONS`, and is given the clarifier's too. One whose scores depend on
 its threshold has `rescore(raw, settings)`, and one whose settings name a further model has
@@ -16,9 +16,11 @@ from PIL import Image
 from pydantic import TypeAdapter, ValidationError
 
 from onesense.core.errors import OnesenseError, unknown
-from onesense.core.nouns import Case, Verdict
-from onesense.core.plugins import load_plugin
+from onesense.core.nouns import Case, Region, Verdict
+from onesense.core.plugins import JUDGES, load_plugin, module_names
 from onesense.core.runtime import Runtime
+from onesense.core.user_code import FUNCTION, function_label, is_function, load_function
+from onesense.models.functions import pin_function
 from onesense.models.weights import Quantization, Weights, pin
 
 
@@ -30,6 +32,8 @@ class Assessment:
     raw: dict[str, list[float] | list[str]] = field(default_factory=dict)
     error: str | None = None
     cut_short: bool = False
+    regions: dict[str, Region] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
 
 
 class Judge(Protocol):
@@ -53,9 +57,12 @@ class JudgeSpec:
 
 @dataclass(frozen=True)
 class JudgeChoice:
-    """A judge as a user names it: `kind` or `kind:model`. None keeps what the run has stored."""
+    """A judge as a user names it: `kind` or `kind:model`. None keeps what the run has stored.
 
-    name: str
+    It may also be a function `(image, case) -> scores`, as itself or as `py:FILE.py:NAME`.
+    """
+
+    name: str | Any
     label: str | None = None
     url: str | None = None
     quantize: Quantization | None = None
@@ -63,7 +70,7 @@ class JudgeChoice:
 
     @property
     def shown_as(self) -> str:
-        return self.label or self.name
+        return self.label or (function_label(self.name) if is_function(self.name) else self.name)
 
 
 def default_judge(cases: Iterable[Case]) -> str:
@@ -76,9 +83,11 @@ def default_judge(cases: Iterable[Case]) -> str:
 
 
 def resolve_judge(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpec:
-    kind, _, model = choice.name.partition(":")
     if stored and (stored.rescored_from or not stored.weights):
         raise OnesenseError(f"The judge {choice.shown_as!r} has no model of its own to run.")
+    if is_function(choice.name):
+        return _resolve_function(choice, stored if stored and stored.kind == FUNCTION else None)
+    kind, _, model = choice.name.partition(":")
     if stored and choice.name == choice.shown_as and not model:
         kind = stored.kind
     module = _module(kind)
@@ -92,10 +101,22 @@ def resolve_judge(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpec:
         settings = module.pinned(settings)
     if kept and model == "" and kept.is_local and not choice.quantize:
         weights = kept
+    elif not (model or hasattr(module, "DEFAULT_MODEL")):
+        weights = kept or Weights(kind)  # A plug-in that brings its own model, or needs none.
     else:
         name = model or (kept.name if kept else module.DEFAULT_MODEL)
         weights = pin(name, kept, quantize=choice.quantize, url=choice.url)
     return JudgeSpec(kind, weights, TypeAdapter(module.Settings).dump_python(settings, mode="json"))
+
+
+def _resolve_function(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpec:
+    if choice.url or choice.quantize:
+        raise OnesenseError("--judge-url and --judge-quantize do not apply to a function.")
+    module, code = _module(FUNCTION), pin_function(choice.name, f"judge {choice.shown_as}")
+    if not stored or stored.weights != code:
+        load_function(code.name, *module.PARAMETERS)
+    settings = _settings(module, {**(stored.settings if stored else {}), **choice.options})
+    return JudgeSpec(FUNCTION, code, vars(settings))
 
 
 def load_judge(spec: JudgeSpec, runtime: Runtime) -> Judge:
@@ -104,12 +125,14 @@ def load_judge(spec: JudgeSpec, runtime: Runtime) -> Judge:
 
 
 def with_threshold(spec: JudgeSpec, threshold: float) -> JudgeSpec:
-    settings = _settings(_module(spec.kind), spec.settings | {"threshold": threshold})
+    settings = _settings(_module(FUNCTION), {"threshold": threshold})
     return replace(spec, settings=spec.settings | {"threshold": settings.threshold})
 
 
 def verdict_reader(spec: JudgeSpec) -> Callable[[Verdict], Verdict]:
     """How a rescored judge sees the verdicts that it reads."""
+    if spec.kind not in module_names(JUDGES):  # Reading a run needs none of its maker's code.
+        return lambda verdict: verdict
     module = _module(spec.kind)
     settings = _settings(module, spec.settings)
 
@@ -127,7 +150,7 @@ def answers_questions(spec: JudgeSpec) -> bool:
 
 
 def _module(kind: str) -> ModuleType:
-    return load_plugin(__name__, "judge", kind)
+    return load_plugin(JUDGES, kind)
 
 
 def _settings(module: ModuleType, values: Mapping[str, Any]) -> Any:

@@ -51,7 +51,7 @@ def run_results(
                 test=test,
                 generator=methods.generator_method(spec.models[model]),
                 resolution=_resolution(run, rows),
-                strategy=methods.strategy_method(strategy, spec.rewriting, cases),
+                strategy=methods.strategy_method(strategy, spec, cases),
                 judge=methods.judge_method(spec.judges[view.judge]),
                 seeds=tuple(sorted({row.prompt.seed for row in rows})),
                 cases=len(cases),

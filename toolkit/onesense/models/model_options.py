@@ -7,8 +7,10 @@ from typing import Any
 
 from onesense.core import limits
 from onesense.core.errors import OnesenseError
-from onesense.core.plugins import plugin_names
+from onesense.core.plugins import MODELS, plugin_names
 from onesense.core.runtime import Runtime
+from onesense.core.user_code import FUNCTION, function_label, is_function
+from onesense.models.functions import pin_function
 from onesense.models.generators import IMPORTED, ModelSpec, generator_module
 from onesense.models.presets import PRESETS
 from onesense.models.weights import Quantization, Weights, pin
@@ -21,6 +23,7 @@ _PLAIN_SETTINGS = (
     "dtype",
     "lora_scale",
     "provider",
+    "prediction_type",
 )
 
 
@@ -28,10 +31,13 @@ _PLAIN_SETTINGS = (
 class Model:
     """An image model as a user names it: a preset, Hub id, folder, file or `pictograms`.
 
+    It may also be a function `(prompt, seed) -> image`, as itself or as `py:FILE.py:NAME`, or a
+    diffusers pipeline in memory.
+
     A setting left as None keeps the run's stored value, or else the model's default.
     """
 
-    name: str
+    name: str | Any
     label: str | None = None
     size: int | None = None
     steps: int | None = None
@@ -43,10 +49,11 @@ class Model:
     lora: str | None = None
     lora_scale: float | None = None
     provider: str | None = None
+    prediction_type: str | None = None
 
     def __post_init__(self) -> None:
-        if not self.name.strip():
-            raise OnesenseError("--model is empty.")
+        if not (callable(self.name) or (isinstance(self.name, str) and self.name.strip())):
+            raise OnesenseError("--model is empty, or is neither a name nor a function.")
         if self.size is not None and not 8 <= self.size <= limits.IMAGE_SIDE:
             raise OnesenseError(f"--size must be from 8 to {limits.IMAGE_SIDE}, not {self.size}.")
         if self.steps is not None and not 1 <= self.steps <= 1000:
@@ -58,6 +65,8 @@ class Model:
     def shown_as(self) -> str:
         if self.label:
             return self.label
+        if is_function(self.name):
+            return function_label(self.name)
         name = self.name if self.name in PRESETS else _short(self.name)
         return f"{name}+{_short(self.lora)}" if self.lora else name
 
@@ -82,7 +91,10 @@ def resolve_model(model: Model, stored: ModelSpec | None, runtime: Runtime) -> M
 def _starting_point(model: Model, stored: ModelSpec | None, runtime: Runtime) -> ModelSpec:
     if stored and stored.source == IMPORTED:
         raise OnesenseError(f"{model.shown_as!r} names imported images here. Use another --label.")
-    if model.name in plugin_names("onesense.models.generators"):
+    if is_function(model.name):
+        kept = stored if stored and stored.source == FUNCTION else ModelSpec(source=FUNCTION)
+        return replace(kept, weights=pin_function(model.name, f"model {model.shown_as}"))
+    if model.name in plugin_names(MODELS):
         if model.name in ("diffusers", "providers"):
             raise OnesenseError(f"{model.name!r} is not a model. Give a preset, Hub id or path.")
         return stored if stored and stored.source == model.name else ModelSpec(source=model.name)

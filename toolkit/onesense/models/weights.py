@@ -19,7 +19,7 @@ from onesense.core.files import digest
 from onesense.core.privacy import public_name
 
 Quantization = Literal["4bit", "8bit"]
-_FINGERPRINT = "fingerprint:"
+FINGERPRINT = "fingerprint:"
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Weights:
 
     @property
     def is_local(self) -> bool:
-        return (self.revision or "").startswith(_FINGERPRINT)
+        return (self.revision or "").startswith(FINGERPRINT)
 
     @property
     def hub_revision(self) -> str | None:
@@ -138,14 +138,14 @@ def _check_url(url: str) -> None:
 
 def _fingerprint(path: Path) -> str:
     if path.is_file():
-        return _FINGERPRINT + digest(_file_hash(path))
+        return FINGERPRINT + digest(_file_hash(path))
     files = {
         file.relative_to(path).as_posix(): _file_hash(file)
         for folder, _, names in os.walk(path, followlinks=True)
         for file in (Path(folder, name) for name in names)
         if file.suffix != ".md" and not any(p[0] == "." for p in file.relative_to(path).parts)
     }
-    return _FINGERPRINT + digest(files)
+    return FINGERPRINT + digest(files)
 
 
 def _file_hash(path: Path) -> str:

@@ -55,7 +55,7 @@ def clarify(
     """Ask `user`, by default the person at the terminal, and return the prompt with the answers."""
     user, runtime = user or TerminalUser(), runtime or Runtime()
     clarifier = resolve_clarifier(rewriting, None)
-    needs = _needs(join) | needed_parts("clarified", clarifier, []) - {"user_model"}
+    needs = _needs(join) | needed_parts(["clarifier"], clarifier, []) - {"user_model"}
     rewriter = rewriter_for(rewriting, runtime, *sorted(needs))
     detect(prompt)  # Refuses what cannot be read, which would otherwise pass as clear.
     if clarifier.source == "readings":

@@ -1,6 +1,6 @@
 """From the rewriting options that a user names to a full `RewriteSpec`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,6 @@ from onesense.prompts.clarifying import Clarifier, Source
 from onesense.prompts.expansion import Expansion
 from onesense.prompts.few_shot import Mode, read_shots
 from onesense.prompts.rewriter import RewriteSpec
-from onesense.prompts.strategies import strategy_named
 from onesense.prompts.translation import DEFAULT_TRANSLATOR
 
 _DEFAULT_MODELS = {
@@ -43,9 +42,11 @@ class Rewriting:
     translator: str | None = None
 
 
-def needed_parts(strategy: str, clarifier: Clarifier | None, cases: Sequence[Case]) -> set[str]:
-    """The parts of a `RewriteSpec` that decide this strategy's prompts."""
-    needs = set(strategy_named(strategy).NEEDS)
+def needed_parts(
+    declared: Iterable[str], clarifier: Clarifier | None, cases: Sequence[Case]
+) -> set[str]:
+    """The parts of a `RewriteSpec` that decide the prompts of a strategy with these `NEEDS`."""
+    needs = set(declared)
     if "clarifier" in needs and clarifier and clarifier.source != "readings":
         needs |= {"user_model", "lm"} if clarifier.source == "few-shot" else {"user_model"}
     foreign = [case for case in cases if case.language != "en"]
@@ -55,10 +56,10 @@ def needed_parts(strategy: str, clarifier: Clarifier | None, cases: Sequence[Cas
 
 
 def resolve_rewriting(
-    asked: Rewriting, spec: RewriteSpec, strategies: Sequence[str], cases: Sequence[Case]
+    asked: Rewriting, spec: RewriteSpec, declared: Iterable[str], cases: Sequence[Case]
 ) -> RewriteSpec:
     clarifier = resolve_clarifier(asked, spec.clarifier)
-    needs = {part for name in strategies for part in needed_parts(name, clarifier, cases)}
+    needs = needed_parts(declared, clarifier, cases)
     return resolve_parts(asked, spec, needs)
 
 

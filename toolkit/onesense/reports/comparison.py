@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from onesense.core.errors import OnesenseError, unknown
-from onesense.reports.rates import Pairs, pair_up, paired_changes
+from onesense.reports.pairs import Pairs, pair_up, paired_changes
 from onesense.runs.spec import Spec, differences
 from onesense.runs.store import open_run
 from onesense.runs.views import group_rows, judge_views

@@ -14,8 +14,8 @@ from onesense.core.privacy import NAME_CHARACTERS, public_text
 from onesense.judges import JudgeSpec
 from onesense.models.generators import ModelSpec
 from onesense.models.weights import Weights
-from onesense.prompts.rewriter import RewriteSpec
 from onesense.prompts.rewriting_options import needed_parts
+from onesense.runs.spec import Spec
 
 _PLAIN_WORD = re.compile(r"[\w-]{1,30}")
 
@@ -70,10 +70,12 @@ def judge_method(judge: JudgeSpec) -> Method:
     return _method(judge.kind, {**judge.settings, "weights": judge.weights})
 
 
-def strategy_method(name: str, rewriting: RewriteSpec, cases: Sequence[Case]) -> Method:
+def strategy_method(name: str, spec: Spec, cases: Sequence[Case]) -> Method:
     """Only the parts that this strategy uses: a run's other strategies must not set it apart."""
-    used = needed_parts(name, rewriting.clarifier, cases)
-    return _method(name, {part: v for part, v in _parts(rewriting).items() if part in used})
+    strategy = spec.strategy(name)
+    used = needed_parts(strategy.needs, spec.rewriting.clarifier, cases)
+    parts = {part: value for part, value in _parts(spec.rewriting).items() if part in used}
+    return _method(name, parts | {"code": strategy.code})
 
 
 def _method(name: str, parts: Mapping[str, Any]) -> Method:

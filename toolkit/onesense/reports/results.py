@@ -8,7 +8,8 @@ from typing import Any
 from onesense.core.errors import OnesenseError
 from onesense.core.tables import to_csv
 from onesense.labels.audit import load_audit
-from onesense.reports.rates import pair_up, paired_changes, summarise
+from onesense.reports.pairs import pair_up, paired_changes
+from onesense.reports.rates import summarise
 from onesense.runs.spec import Spec
 from onesense.runs.status import problems
 from onesense.runs.store import Row, Run, open_run

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from onesense.core.errors import OnesenseError
 from onesense.core.runtime import Runtime
+from onesense.core.user_code import Function
 from onesense.judges import JudgeChoice
 from onesense.runs import stages
 from onesense.runs.plan import share_of
 from onesense.runs.request import Request, judge_choice, prepare_run, store_request, with_judges
 from onesense.runs.store import Run, open_run
+from onesense.runs.strategies import with_strategies
 
 
 def plan(folder: str | Path, request: Request, runtime: Runtime | None = None) -> Run:
@@ -30,6 +32,8 @@ def run(folder: str | Path, request: Request | None = None, runtime: Runtime | N
 
 def rewrite(folder: str | Path, runtime: Runtime | None = None) -> Run:
     opened = open_run(folder)
+    if opened.spec.strategies:  # A run of format 1 may not know its own strategies yet.
+        opened.spec = with_strategies(opened.spec, ())
     stages.rewrite_prompts(opened, runtime or Runtime())
     return opened
 
@@ -48,17 +52,17 @@ def generate(folder: str | Path, runtime: Runtime | None = None) -> Run:
 
 def judge(
     folder: str | Path,
-    judges: Sequence[JudgeChoice | str] | None = None,
+    judges: Sequence[JudgeChoice | str | Function] | None = None,
     runtime: Runtime | None = None,
 ) -> Run:
     """Judge with `judges`, or else with the run's own, or else with the default."""
-    opened = open_run(folder)
-    store_request(opened, with_judges(opened.spec, judges))
-    stages.judge_images(opened, runtime or Runtime(), _labels(opened, judges))
+    opened, runtime = open_run(folder), runtime or Runtime()
+    store_request(opened, with_judges(opened.spec, judges), runtime)
+    stages.judge_images(opened, runtime, _labels(opened, judges))
     return opened
 
 
-def _labels(opened: Run, judges: Sequence[JudgeChoice | str] | None) -> list[str]:
+def _labels(opened: Run, judges: Sequence[JudgeChoice | str | Function] | None) -> list[str]:
     if judges is None:
         return opened.spec.model_judges
     return [judge_choice(choice).shown_as for choice in judges]

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from onesense.core import limits
 from onesense.core.errors import OnesenseError
 from onesense.core.files import digest, slug
-from onesense.core.nouns import Case, ImageRecord, Prompt, Verdict
-from onesense.core.runtime import Process, Runtime
-from onesense.prompts.strategies import strategy_named
+from onesense.core.nouns import Case, Prompt
+from onesense.core.runtime import Process
 from onesense.runs.spec import Spec
 
 
@@ -52,7 +51,7 @@ def count_slots(spec: Spec) -> int:
 
 
 def _variants(spec: Spec) -> Iterator[tuple[Case, str, str | None]]:
-    asks_user = {name: strategy_named(name).ASKS_USER for name in spec.strategies}
+    asks_user = {name: spec.strategy(name).asks_user for name in spec.strategies}
     for case in spec.drawn_cases:
         for strategy in spec.strategies:
             if asks_user[strategy] or len(case.meant) == 1:
@@ -79,13 +78,9 @@ def share_of(spec: Spec, process: Process) -> Callable[[Case, int], bool]:
     return is_mine
 
 
-def is_due(record: Prompt | ImageRecord | Verdict | None, runtime: Runtime) -> bool:
-    return record is None or (runtime.retry_failed and record.error is not None)
-
-
 def image_id(model: str, prompt: Prompt) -> str:
     """A model's label is bound to its settings, so with the text and seed it decides the image."""
-    return digest(model, prompt.text, prompt.seed)
+    return digest(model, prompt.text, prompt.seed, *filter(None, [prompt.negative_prompt]))
 
 
 def image_path(model: str, prompt: Prompt, identifier: str) -> str:

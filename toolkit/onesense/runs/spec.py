@@ -7,12 +7,14 @@ from typing import Any
 
 from onesense.core.errors import OnesenseError
 from onesense.core.nouns import Case
+from onesense.core.plugins import STRATEGIES
 from onesense.judges import JudgeSpec
 from onesense.models.generators import ModelSpec
 from onesense.models.weights import Weights
 from onesense.prompts.rewriter import RewriteSpec
+from onesense.prompts.strategies import StrategySpec, strategy_named
 
-FORMAT = 1
+FORMAT = 2
 KEEP_STORED_CASES = (
     "Use another folder, or leave out --benchmark and --only to go on with the stored cases."
 )
@@ -27,6 +29,8 @@ class Spec:
     benchmark: str
     benchmark_version: str
     strategies: tuple[str, ...] = ()
+    # Those of the strategies that are not built in.
+    own_strategies: dict[str, StrategySpec] = field(default_factory=dict)
     seeds: tuple[int, ...] = ()
     include_flagged: bool = False
     models: dict[str, ModelSpec] = field(default_factory=dict)
@@ -44,6 +48,11 @@ class Spec:
         """The judges that a stage can run. The others are people, or rescore one of these."""
         return [name for name, j in self.judges.items() if j.weights and not j.rescored_from]
 
+    def strategy(self, name: str) -> StrategySpec:
+        if name in STRATEGIES.built_in and name not in self.own_strategies:
+            return StrategySpec.of(strategy_named(name))
+        return self.own_strategies.get(name, StrategySpec())
+
     def with_cases(self, cases: Iterable[Case]) -> "Spec":
         merged = {case.id: case for case in self.cases}
         for case in cases:
@@ -55,7 +64,8 @@ class Spec:
     def with_current_libraries(self) -> "Spec":
         """Every version that has worked on the run, oldest first."""
         seen = {name: (*self.libraries.get(name, ()), version(name)) for name in _LIBRARIES}
-        return replace(self, libraries={name: tuple(dict.fromkeys(seen[name])) for name in seen})
+        libraries = {name: tuple(dict.fromkeys(seen[name])) for name in seen}
+        return replace(self, format=FORMAT, libraries=libraries)
 
 
 def refuse_changes(what: str, stored: object, asked: object, advice: str = "") -> None:

@@ -16,6 +16,9 @@ def merge_specs(opened: Spec, ours: Spec, stored: Spec) -> Spec:
     return replace(
         stored.with_cases(ours.cases),
         strategies=tuple(dict.fromkeys((*stored.strategies, *ours.strategies))),
+        own_strategies=_merge(
+            "strategy", opened.own_strategies, ours.own_strategies, stored.own_strategies
+        ),
         seeds=tuple(sorted({*stored.seeds, *ours.seeds})),
         include_flagged=stored.include_flagged or ours.include_flagged,
         models=_merge("model", opened.models, ours.models, stored.models),

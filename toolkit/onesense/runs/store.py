@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from PIL import Image
@@ -13,8 +13,10 @@ from onesense.core.errors import OnesenseError
 from onesense.core.files import checksum, read_versioned, write_atomically
 from onesense.core.nouns import Case, ImageRecord, Prompt, Verdict
 from onesense.core.pictures import encode
+from onesense.core.plugins import STRATEGIES
 from onesense.judges import verdict_reader
 from onesense.models.generators import IMPORTED
+from onesense.prompts.strategies import StrategySpec
 from onesense.runs.plan import image_id, slots
 from onesense.runs.records import RecordLog
 from onesense.runs.spec import FORMAT, Spec
@@ -161,7 +163,18 @@ def open_run(folder: str | Path) -> Run:
     path = Path(folder) / _SPEC_FILE
     if not path.is_file():
         raise OnesenseError(f"{folder} is not a run: it has no {_SPEC_FILE}.")
-    return Run(Path(folder), _read_spec(path))
+    run = Run(Path(folder), _read_spec(path))
+    run.spec = replace(run.spec, own_strategies=_inferred_strategies(run) | run.spec.own_strategies)
+    return run
+
+
+def _inferred_strategies(run: Run) -> dict[str, StrategySpec]:
+    """Format 1 stored a strategy's name alone. Its prompts show whether it asked the user."""
+    unknown = set(run.spec.strategies) - {*STRATEGIES.built_in, *run.spec.own_strategies}
+    settled = {case.id for case in run.spec.cases if len(case.meant) == 1}
+    prompts = [prompt for prompt in run.prompts if prompt.strategy in unknown] if unknown else []
+    asked = {p.strategy for p in prompts if p.intended and p.case not in settled}
+    return {p.strategy: StrategySpec(asks_user=p.strategy in asked) for p in prompts}
 
 
 def open_if_run(folder: Path) -> Run | None:

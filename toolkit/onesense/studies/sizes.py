@@ -8,6 +8,7 @@ from onesense.models.presets import DEFAULT_MODEL, PRESETS
 from onesense.runs.plan import Slot, parse_seeds, slots
 from onesense.runs.request import Request
 from onesense.runs.spec import Spec
+from onesense.runs.strategies import with_strategies
 
 _PNG_BYTES_PER_PIXEL = 1.1  # Measured on generated images; see docs/studies.md.
 ASSUMED_SIDE = 1024
@@ -36,12 +37,10 @@ def estimate(request: Request) -> Estimate:
         benchmark=benchmark.name,
         benchmark_version=benchmark.version,
         cases=select_cases(benchmark.cases, request.only) if request.only else benchmark.cases,
-        strategies=tuple(
-            dict.fromkeys(s.strip().casefold() for s in request.strategies or ["raw"])
-        ),
         seeds=(0,),  # Every seed is the same work.
         include_flagged=request.include_flagged,
     )
+    spec = with_strategies(spec, request.strategies)
     seeds = 1 if request.seeds is None else len(parse_seeds(request.seeds))
     prompts = list(slots(spec))
     images_of_a_model = len(set(map(_text_of, prompts))) * seeds

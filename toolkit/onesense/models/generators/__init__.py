@@ -7,15 +7,16 @@ open, and `load(spec, runtime)`, which returns a `Generator`.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from PIL import Image
 
-from onesense.core.plugins import load_plugin
+from onesense.core.plugins import MODELS, load_plugin
 from onesense.models.weights import Weights
 
 CONTROL = "pictograms"
 IMPORTED = "imported"
+BLANK = "the image is blank; a safety filter may have removed it"
 CONTROL_NOTICE = (
     "pictograms is a control, not an image model: it retrieves one OpenMoji pictogram"
     " (CC BY-SA 4.0) for each prompt, so its duplicates are the judge's false alarms."
@@ -43,6 +44,13 @@ class ModelSpec:
     artwork: str | None = None
     # For images imported from a dataset: the source that made them.
     original_source: str | None = None
+    prediction_type: str | None = None
+    # None, not False, so that it leaves the settings of other models as they were.
+    ignores_seeds: Literal[True] | None = None
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.provider or (self.weights and self.weights.url))
 
     @property
     def is_control(self) -> bool:
@@ -56,11 +64,12 @@ class Rendering:
     picture: Image.Image | None
     warnings: tuple[str, ...] = ()
     error: str | None = None
+    revised_prompt: str | None = None
 
     @classmethod
     def checked(cls, picture: Image.Image, warnings: tuple[str, ...] = ()) -> "Rendering":
         if picture.getcolors(maxcolors=1):
-            return cls(None, warnings, "the image is blank; a safety filter may have removed it")
+            return cls(None, warnings, BLANK)
         return cls(picture, warnings)
 
 
@@ -69,5 +78,17 @@ class Generator(Protocol):
         """One rendering for each seed. None depends on the other seeds."""
 
 
+@runtime_checkable
+class Steerable(Protocol):
+    """A generator that may take a negative prompt for each image, on top of its spec's."""
+
+    @property
+    def uses_negative_prompt(self) -> bool: ...
+
+    def render_steered(
+        self, prompt: str, negative: str, seeds: Sequence[int]
+    ) -> list[Rendering]: ...
+
+
 def generator_module(source: str) -> ModuleType:
-    return load_plugin(__name__, "image source", source)
+    return load_plugin(MODELS, source)

@@ -37,22 +37,25 @@ def prepare(spec: ModelSpec, runtime: Runtime) -> ModelSpec:
     elif base:
         raise OnesenseError("--base goes with a single checkpoint file as --model.")
     kind = _pipelines.pipeline_class(_pipelines.pipeline_index(base or spec.weights))
+    if spec.dtype is None:
+        half = "bfloat16" if "transformer" in inspect.signature(kind).parameters else "float16"
+        spec = replace(spec, dtype="float32" if runtime.torch_device() == "cpu" else half)
+    return with_call_defaults(replace(spec, base=base), kind)
+
+
+def with_call_defaults(spec: ModelSpec, kind: Any) -> ModelSpec:
     parameters = inspect.signature(kind.__call__).parameters
     # Flux takes a negative prompt but ignores it at its default true_cfg_scale of 1.
     true_cfg = parameters.get("true_cfg_scale")
     ignores_negative = "negative_prompt" not in parameters or (true_cfg and true_cfg.default == 1)
     if spec.negative_prompt and ignores_negative:
         raise OnesenseError(f"{kind.__name__} does not use a negative prompt.")
-    settings: dict[str, Any] = {"base": base}
+    settings: dict[str, Any] = {}
     for name, argument in _ARGUMENTS.items():
         if argument not in parameters:
             settings[name] = None
         elif getattr(spec, name) is None:
             settings[name] = parameters[argument].default
-    if spec.dtype is None:
-        on_cpu = runtime.torch_device() == "cpu"
-        half = "bfloat16" if "transformer" in inspect.signature(kind).parameters else "float16"
-        settings["dtype"] = "float32" if on_cpu else half
     return replace(spec, **settings)
 
 

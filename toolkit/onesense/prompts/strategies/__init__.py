@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Protocol, cast
 
+from onesense.core.errors import unknown
 from onesense.core.nouns import Case, Turn
-from onesense.core.plugins import load_plugin
+from onesense.core.plugins import STRATEGIES, load_plugin, plugin_names
+from onesense.core.user_code import FUNCTION
+from onesense.models.weights import Weights
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.users import User
 
@@ -16,6 +19,7 @@ class Rewrite:
     text: str
     dialogue: tuple[Turn, ...] = ()
     language: str = "en"
+    negative_prompt: str | None = None
 
 
 class Strategy(Protocol):
@@ -28,5 +32,22 @@ class Strategy(Protocol):
         """Raises ItemError where no prompt can be made."""
 
 
-def strategy_named(name: str) -> Strategy:
-    return cast(Strategy, load_plugin(__name__, "strategy", name))
+@dataclass(frozen=True)
+class StrategySpec:
+    """What a run knows of a strategy, so that it opens without the code. `code` is a function's."""
+
+    asks_user: bool = False
+    needs: tuple[str, ...] = ()
+    code: Weights | None = None
+
+    @classmethod
+    def of(cls, strategy: Strategy) -> "StrategySpec":
+        return cls(bool(strategy.ASKS_USER), tuple(strategy.NEEDS))
+
+
+def strategy_named(name: str, code: Weights | None = None) -> Strategy:
+    if code:
+        return load_plugin(STRATEGIES, FUNCTION).FunctionStrategy(code.name)
+    if name == FUNCTION:
+        raise unknown("strategy", name, plugin_names(STRATEGIES))
+    return cast(Strategy, load_plugin(STRATEGIES, name))

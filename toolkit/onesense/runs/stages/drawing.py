@@ -1,12 +1,13 @@
 """The second stage: each model draws each distinct prompt and seed once."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from onesense.core.background import behind
+from onesense.core.errors import ItemError
 from onesense.core.nouns import ImageRecord, Prompt
+from onesense.core.plugins import MODELS
 from onesense.core.progress import batches, work_through
 from onesense.core.runtime import Runtime
 from onesense.models.generators import (
@@ -14,55 +15,99 @@ from onesense.models.generators import (
     CONTROL_NOTICE,
     IMPORTED,
     Generator,
+    ModelSpec,
     Rendering,
+    Steerable,
     generator_module,
 )
-from onesense.runs.plan import image_id, image_path, is_due, share_of
+from onesense.runs.plan import image_id, image_path, share_of
+from onesense.runs.stages.supervision import Supervisor
 from onesense.runs.store import Run
+from onesense.runs.views import group_rows
 
 logger = logging.getLogger(__name__)
 
 
 def generate_images(run: Run, runtime: Runtime, models: Sequence[str]) -> None:
-    due = _due_prompts(run, runtime)
+    is_mine, files = share_of(run.spec, runtime.process), run.image_files()
+    by_model = group_rows(run.rows(with_verdicts=False), lambda row: row.model)
     for model in models:
-        if run.spec.models[model].source == CONTROL:
+        spec, rows = run.spec.models[model], by_model.get(model, [])
+        if spec.source == CONTROL:
             logger.info(CONTROL_NOTICE)
-        if prompts := list(due[model].values()):
-            spec = run.spec.models[model]
+        if spec.source == IMPORTED:
+            continue
+        supervisor = Supervisor(
+            f"model {model!r}",
+            runtime,
+            is_users=spec.source not in MODELS.built_in,
+            has_worked=any(row.path for row in rows),
+        )
+        mine = [row for row in rows if row.prompt.text and is_mine(row.case, row.prompt.seed)]
+        due = [row for row in mine if not row.image or (row.path and row.path not in files)]
+        due += [row for row in mine if row.error and supervisor.retries_failures]
+        prompts: dict[str, Prompt] = {}
+        for row in due:
+            prompts.setdefault(image_id(model, row.prompt), row.prompt)
+        if prompts:
             # Passed straight on, so that one model is freed before the next is loaded.
             draw_with(
-                run, model, generator_module(spec.source).load(spec, runtime), prompts, runtime
+                run,
+                model,
+                _load(spec, supervisor, runtime),
+                list(prompts.values()),
+                runtime,
+                supervisor,
             )
 
 
-def _due_prompts(run: Run, runtime: Runtime) -> dict[str, dict[str, Prompt]]:
-    is_mine, files = share_of(run.spec, runtime.process), run.image_files()
-    due: dict[str, dict[str, Prompt]] = defaultdict(dict)
-    for row in run.rows(with_verdicts=False):
-        drawable = row.prompt.text and run.spec.models[row.model].source != IMPORTED
-        lost = row.path and row.path not in files
-        if drawable and (lost or is_due(row.image, runtime)) and is_mine(row.case, row.prompt.seed):
-            due[row.model].setdefault(image_id(row.model, row.prompt), row.prompt)
-    return due
+def _load(spec: ModelSpec, supervisor: Supervisor, runtime: Runtime) -> Generator:
+    with supervisor.loading(spec.weights):
+        return generator_module(spec.source).load(spec, runtime)
 
 
 def draw_with(
-    run: Run, model: str, generator: Generator, prompts: Sequence[Prompt], runtime: Runtime
+    run: Run,
+    model: str,
+    generator: Generator,
+    prompts: Sequence[Prompt],
+    runtime: Runtime,
+    supervisor: Supervisor | None = None,
 ) -> None:
+    supervisor = supervisor or Supervisor(model, runtime, is_users=False, has_worked=True)
+    steers = isinstance(generator, Steerable) and generator.uses_negative_prompt
+    if not steers and any(prompt.negative_prompt for prompt in prompts):
+        logger.warning("%s takes no negative prompt, so strategies cannot steer it.", model)
     warned: set[str] = set()
 
+    def render(prompt: Prompt, seeds: list[int]) -> list[Rendering]:
+        if prompt.negative_prompt and steers and isinstance(generator, Steerable):
+            return generator.render_steered(str(prompt.text), prompt.negative_prompt, seeds)
+        return generator.render(str(prompt.text), seeds)
+
     def draw(batch: list[Prompt]) -> list[tuple[Prompt, Rendering]]:
-        renderings = generator.render(str(batch[0].text), [prompt.seed for prompt in batch])
-        return list(zip(batch, renderings, strict=True))
+        try:
+            with supervisor.working():
+                return list(zip(batch, render(batch[0], [p.seed for p in batch]), strict=True))
+        except ItemError as error:
+            if len(batch) > 1:  # One bad seed must not cost its batch.
+                return [draw([prompt])[0] for prompt in batch]
+            return [(batch[0], Rendering(None, error=str(error)))]
 
     def store(drawn: tuple[Prompt, Rendering]) -> None:
         prompt, made = drawn
         run.confirm_settings()
-        identifier, rank = image_id(model, prompt), runtime.process.rank
-        record = ImageRecord(identifier, model, rank=rank, warnings=made.warnings, error=made.error)
+        record = ImageRecord(
+            image_id(model, prompt),
+            model,
+            rank=runtime.process.rank,
+            warnings=made.warnings,
+            error=made.error,
+            revised_prompt=made.revised_prompt,
+            negative_prompt_ignored=bool(prompt.negative_prompt) and not steers,
+        )
         if made.picture:
-            path = image_path(model, prompt, identifier)
+            path = image_path(model, prompt, record.id)
             record = replace(record, path=path, checksum=run.save_picture(path, made.picture))
         append(record)
         for warning in record.warnings:
@@ -70,9 +115,11 @@ def draw_with(
                 warned.add(encoder)
                 logger.warning("%s: %s. The report counts such images.", record.path, warning)
 
-    remote = run.spec.models[model].provider is not None
-    work = batches(prompts, lambda prompt: prompt.text, 1 if remote else runtime.batch_size)
+    remote = run.spec.models[model].is_remote
+    size = 1 if remote else runtime.batch_size
+    work = batches(prompts, lambda prompt: (prompt.text, prompt.negative_prompt), size)
     with run.images.appending() as append, behind(store) as store_later:
         title = f"Drawing with {model}"
         for drawn in work_through(title, work, len(prompts), draw, runtime, remote=remote):
             store_later(drawn)
+            supervisor.count(drawn[1].error)

@@ -1,6 +1,7 @@
 """The third stage: each judge scores each image against its case's readings."""
 
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,10 +12,12 @@ from onesense.core.background import ahead
 from onesense.core.errors import ItemError, OnesenseError
 from onesense.core.nouns import Reading, Verdict
 from onesense.core.pictures import read_picture
+from onesense.core.plugins import JUDGES
 from onesense.core.progress import batches, work_through
 from onesense.core.runtime import Runtime
-from onesense.judges import Assessment, Judge, answers_questions, load_judge
-from onesense.runs.plan import is_due, share_of
+from onesense.judges import Assessment, Judge, JudgeSpec, answers_questions, load_judge
+from onesense.runs.plan import share_of
+from onesense.runs.stages.supervision import Supervisor
 from onesense.runs.store import Row, Run
 
 logger = logging.getLogger(__name__)
@@ -24,29 +27,48 @@ Opened = tuple[Row, Image.Image | str]
 
 
 def judge_images(run: Run, runtime: Runtime, judges: Sequence[str]) -> None:
-    is_mine = share_of(run.spec, runtime.process)
-    rows = [row for row in run.rows() if row.path and is_mine(row.case, row.prompt.seed)]
+    is_mine, made = share_of(run.spec, runtime.process), [row for row in run.rows() if row.path]
+    rows = [row for row in made if is_mine(row.case, row.prompt.seed)]
+    answered = _answered_questions(rows)
     for label in judges:
         spec = run.spec.judges[label]
-        asked = _answered_questions(rows) if answers_questions(spec) else {}
+        supervisor = Supervisor(
+            f"judge {label!r}",
+            runtime,
+            is_users=spec.kind not in JUDGES.built_in,
+            has_worked=any(row.scores(label) for row in made),
+        )
+        asked = answered if any(answered.values()) and answers_questions(spec) else {}
         due: dict[tuple[str | None, str], Row] = {}
-        for row in rows:
+        for row in sorted(rows, key=lambda row: label in row.verdicts):  # Second tries go last.
             questions = asked.get((row.case.id, row.prompt.seed), [])
-            if _needs_verdict(row, label, questions, runtime):
+            if _needs_verdict(row, label, questions, supervisor.retries_failures):
                 extra = tuple(Reading(q, "stated", _ASKED, q, q, q) for q in questions)
                 case = replace(row.case, readings=row.case.readings + extra) if extra else row.case
                 due[row.path, case.id] = replace(row, case=case)
         if due:
-            judge_with(run, label, load_judge(spec, runtime), list(due.values()), runtime)
+            judge_with(
+                run,
+                label,
+                _load(spec, supervisor, runtime),
+                list(due.values()),
+                runtime,
+                supervisor,
+            )
 
 
-def _needs_verdict(row: Row, label: str, questions: Sequence[str], runtime: Runtime) -> bool:
+def _load(spec: JudgeSpec, supervisor: Supervisor, runtime: Runtime) -> Judge:
+    with supervisor.loading(spec.weights):
+        return load_judge(spec, runtime)
+
+
+def _needs_verdict(row: Row, label: str, questions: Sequence[str], retry: bool) -> bool:
     assert row.image
-    verdict = row.verdicts.get(label)
-    if verdict and verdict.error and verdict.checksum != row.image.checksum:
-        return True  # The file could not be read then, and may have been made again since.
-    lacks_answers = verdict and not verdict.error and set(questions) - verdict.asked.keys()
-    return bool(lacks_answers) or is_due(verdict, runtime)
+    if not (verdict := row.verdicts.get(label)):
+        return True
+    if verdict.error:  # A file that could not be read then may have been made again since.
+        return retry or verdict.checksum != row.image.checksum
+    return bool(set(questions) - verdict.asked.keys())
 
 
 def _answered_questions(rows: Sequence[Row]) -> dict[tuple[str, int], list[str]]:
@@ -58,14 +80,22 @@ def _answered_questions(rows: Sequence[Row]) -> dict[tuple[str, int], list[str]]
     return {key: sorted(found) for key, found in questions.items()}
 
 
-def judge_with(run: Run, label: str, judge: Judge, rows: Sequence[Row], runtime: Runtime) -> None:
+def judge_with(
+    run: Run,
+    label: str,
+    judge: Judge,
+    rows: Sequence[Row],
+    runtime: Runtime,
+    supervisor: Supervisor | None = None,
+) -> None:
+    supervisor = supervisor or Supervisor(label, runtime, is_users=False, has_worked=True)
     weights = run.spec.judges[label].weights
     remote = bool(weights and weights.url)
     work = batches(rows, lambda row: row.case, 1 if remote else runtime.batch_size)
     opened = ahead(lambda batch: [(row, _picture(run, row)) for row in batch], work)
 
     def assess(batch: list[Opened]) -> list[Verdict]:
-        found = _assess(judge, batch)
+        found = _assess(judge, supervisor, batch)
         return [_verdict(label, *pair) for pair in zip(batch, found, strict=True)]
 
     with run.verdicts.appending() as append:
@@ -73,6 +103,8 @@ def judge_with(run: Run, label: str, judge: Judge, rows: Sequence[Row], runtime:
         for verdict in work_through(title, opened, len(rows), assess, runtime, remote=remote):
             run.confirm_settings()
             append(verdict)
+            if verdict.checksum:  # An unreadable file is not the judge's fault.
+                supervisor.count(verdict.error)
 
 
 def _picture(run: Run, row: Row) -> Image.Image | str:
@@ -82,14 +114,18 @@ def _picture(run: Run, row: Row) -> Image.Image | str:
         return f"{error} `onesense verify` queues it to be made again."
 
 
-def _assess(judge: Judge, batch: list[Opened]) -> list[Assessment]:
+def _assess(judge: Judge, supervisor: Supervisor, batch: list[Opened]) -> list[Assessment]:
     try:
         if unreadable := [cause for _, cause in batch if isinstance(cause, str)]:
             raise ItemError(unreadable[0])
-        return judge.assess(batch[0][0].case, [p for _, p in batch if not isinstance(p, str)])
+        with supervisor.working():
+            found = judge.assess(batch[0][0].case, [p for _, p in batch if not isinstance(p, str)])
+            if not all(math.isfinite(s) for one in found for s in one.scores.values()):
+                raise ItemError("the judge gave a score that is not a number")
+        return found
     except ItemError as error:
         if len(batch) > 1:  # One bad image must not cost its batch.
-            return [_assess(judge, [opened])[0] for opened in batch]
+            return [_assess(judge, supervisor, [opened])[0] for opened in batch]
         logger.warning("Unscored: %s", error)
         return [Assessment(error=str(error))]
 
@@ -110,4 +146,6 @@ def _verdict(label: str, opened: Opened, found: Assessment) -> Verdict:
         asked,
         cut_short=found.cut_short,
         checksum=None if isinstance(picture, str) else row.image.checksum,
+        regions=found.regions,
+        warnings=found.warnings,
     )

@@ -1,11 +1,7 @@
-"""The documented figures that no single onesense command gives."""
+"""Figures of the judges and the content screen."""
 
-import argparse
-import json
-import os
 import random
 from collections import Counter, defaultdict
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -15,15 +11,16 @@ from scipy.stats import mannwhitneyu
 from tqdm import tqdm
 
 import onesense
+from measures import DATA
 from onesense.core.pictures import read_picture
 from onesense.core.tables import read_table
 from onesense.judges import Judge, load_judge, resolve_judge
 from onesense.judges.cascade import Settings as CascadeSettings
 from onesense.models.screening import load_screen
 
-ROOT = Path(__file__).parents[1]
-DATA = Path(os.environ.get("ONESENSE_TEST_DATA", ROOT.parent / "shared" / "data"))
 DRAWS = 3
+
+
 SIDE = 224
 
 
@@ -111,21 +108,4 @@ def screen() -> dict[str, Any]:
     return Counter(flags(read_picture(folder / row["file"])) or "passed" for row in tqdm(rows))
 
 
-def detection() -> dict[str, Any]:
-    """Ambiguities found by kind and span, and clear prompts that raise an alarm."""
-    marks = defaultdict(list)
-    for row in read_table(ROOT / "tests" / "data" / "held_out_prompts.tsv", ["prompt", "kind"]):
-        found, span = onesense.detect(row["prompt"]), row["span"].casefold()
-        if row["kind"] == "clear":
-            marks["false_alarms"].append(any(a.kind != "identity" for a in found))
-        else:
-            hit = any(a.kind == row["kind"] and span in a.span.casefold() for a in found)
-            marks[row["kind"]].append(hit)
-    return {name: f"{sum(hits)} of {len(hits)}" for name, hits in marks.items()}
-
-
-if __name__ == "__main__":
-    figures = {figure.__name__: figure for figure in (midpoint, pairs, cascade, screen, detection)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figure", choices=figures)
-    print(json.dumps(figures[parser.parse_args().figure]()))
+FIGURES = (midpoint, pairs, cascade, screen)
