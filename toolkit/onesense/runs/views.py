@@ -8,7 +8,7 @@ from typing import TypeVar
 from onesense.core.nouns import Prompt
 from onesense.runs.spec import Spec
 from onesense.runs.store import Row
-from onesense.stats.metrics import Outcome, asked_outcomes, is_miss, shown_readings
+from onesense.stats.metrics import Outcome, asked_outcomes, duplicate_score, is_miss, shown_readings
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -27,6 +27,15 @@ class JudgeView:
     def missed(self, row: Row) -> bool | None:
         shown = self.shown(row)
         return None if shown is None else is_miss(row.case, shown, row.meant)
+
+    def duplicate(self, row: Row) -> float | None:
+        """Higher is more likely a duplicate. None where the prompt has no homonym."""
+        scores = row.scores(self.judge)
+        if scores is None:
+            return None
+        score = duplicate_score(row.case, scores)
+        has_senses = any(reading.kind == "lexical" for reading in row.case.readings)
+        return 0.0 if score is None and has_senses else score
 
     def asked(self, row: Row, prompt: Prompt) -> Iterator[Outcome]:
         """How the row's image fares on the questions in `prompt`'s dialogue."""

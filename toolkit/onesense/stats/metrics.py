@@ -1,10 +1,11 @@
 """What one scored image contributes to each metric."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from onesense.core.nouns import DUPLICATE, Case, Prompt
+from onesense.core.nouns import DUPLICATE, Case, Prompt, Reading
 
 NO_DUPLICATE = "no duplicate"
 SENSE_METRICS = ("hdr", "pffr", "single_sense")
@@ -36,6 +37,27 @@ def shown_readings(scores: Mapping[str, float], threshold: float) -> set[str]:
     if scores.keys() == {DUPLICATE}:
         return {DUPLICATE if scores[DUPLICATE] >= threshold else NO_DUPLICATE}
     return {reading for reading, score in scores.items() if score >= threshold}
+
+
+def word_of(case: Case, reading: Reading) -> str:
+    """The homonym that a sense belongs to. In a sentence the group names it: "bat", "bat#2"."""
+    if reading.group == "sense":
+        return case.translation or case.id
+    return reading.group.partition("#")[0]
+
+
+def sense_name(reading: Reading) -> str:
+    """The same in every prompt, although a sentence's readings have ids such as "bat.club#2"."""
+    word, mark, count = reading.group.partition("#")
+    return reading.id.removeprefix(f"{word}.").removesuffix(mark + count)
+
+
+def normalised_entropy(counts: Collection[int]) -> float | None:
+    """0 where one sense has all the counts and 1 where all have the same. None with no choice."""
+    total = sum(counts)
+    if len(counts) < 2 or not total:
+        return None
+    return sum(n / total * math.log(total / n) for n in counts if n) / math.log(len(counts))
 
 
 def ranked_senses(case: Case, scores: Mapping[str, float]) -> list[float]:

@@ -1,0 +1,158 @@
+"""The shape of a report, which is also that of its JSON. Rates are percentages."""
+
+from typing import Generic, NotRequired, TypedDict, TypeVar
+
+Figure = TypeVar("Figure")
+
+
+class Rate(TypedDict):
+    """With its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Change(Rate):
+    """A paired difference in points, and the two rates over those pairs."""
+
+    before: float
+    after: float
+    pairs: int
+
+
+class CorrectedRate(Rate):
+    uncorrected: float | None
+    narrowest: float
+    more_labels: int | None
+
+
+class ByMetric(TypedDict, Generic[Figure]):
+    """None where a metric does not apply."""
+
+    hdr: Figure | None
+    pffr: Figure | None
+    wsr: Figure | None
+    single_sense: Figure | None
+    faithfulness: Figure | None
+    faithfulness_structural: Figure | None
+    faithfulness_identity: Figure | None
+    faithfulness_asked: Figure | None
+    answered: Figure | None
+    proper_name: Figure | None
+
+
+class Names(TypedDict):
+    model: str
+    control: bool
+    strategy: str
+    judge: str | None
+
+
+class Summary(ByMetric[Rate]):
+    """`rated_images` is the number of images that each rate rests on.
+
+    `missed` is the share of scored images without exactly one sense, or without what was meant.
+    """
+
+    images: int
+    unscored: int
+    failed: int
+    pending: int
+    truncated: int
+    judge_truncated: int
+    negative_prompt_ignored: int
+    revised: int
+    rated_images: dict[str, int]
+    missed: float | None
+
+
+class Result(Names, Summary):
+    type: NotRequired[str]
+    case: NotRequired[str]
+
+
+class Difference(Names, ByMetric[Change]):
+    baseline: str
+
+
+class Corrected(Names, ByMetric[CorrectedRate]):
+    images: int
+    outside: int
+    drawn: int
+    labelled: int
+    not_aggregated: int
+    waiting: int
+    width: float
+
+
+class WordSenses(Names):
+    """`shares` has the share of `images` that show each sense, so it need not add up to 100.
+
+    `entropy` runs from 0, always the same sense, to 1, each sense equally often.
+    """
+
+    word: str
+    images: int
+    shares: dict[str, float]
+    entropy: float | None
+
+
+class Diversity(Names):
+    """The mean entropy of `words` words."""
+
+    words: int
+    entropy: float
+
+
+class JudgeError(TypedDict):
+    """How a judge did on labelled real images."""
+
+    found: Rate
+    false_alarms: Rate
+    images: int
+    duplicates: int
+
+
+class JudgeFacts(TypedDict):
+    """`measured` is None for a judge whose error has not been measured."""
+
+    measured: JudgeError | None
+    correct_with: str | None
+
+
+class Flagged(TypedDict):
+    cases: int
+    left_out: int
+    by_flag: dict[str, int]
+
+
+class Problem(TypedDict):
+    stage: str
+    cause: str
+    count: int
+
+
+class Report(TypedDict):
+    """`answer` is in plain words, by the verdicts of `judge`. `pooled` joins the real models."""
+
+    format: int
+    answer: list[str]
+    judge: str | None
+    benchmark: str
+    benchmark_version: str
+    cases: int
+    flagged: Flagged
+    results: list[Result]
+    pooled: list[Result]
+    differences: list[Difference]
+    corrected: list[Corrected]
+    by_type: list[Result]
+    by_case: list[Result]
+    senses: list[WordSenses]
+    diversity: list[Diversity]
+    judges: dict[str, JudgeFacts]
+    nothing_to_measure: list[str]
+    cannot_duplicate: list[str]
+    ignores_seeds: list[str]
+    problems: list[Problem]
