@@ -74,7 +74,7 @@ def test_the_detect_command(cli, tmp_path):
     assert [(a["kind"], a["span"]) for a in bass["ambiguities"]] == [("lexical", "Bass")]
     assert (clear["ambiguities"], foreign["ambiguities"]) == ([], None)
     assert "line 4" in result.err
-    assert cli("detect", "", "--json").json == {"prompt": "", "ambiguities": []}
+    assert cli("detect", "", "--json").json == {"prompt": "", "ambiguities": [], "risks": []}
     assert "English" in cli("detect", "🐘🐦", code=2).err
     assert "limit" in cli("detect", "word " * 10_000, code=2).err
 

@@ -1,7 +1,20 @@
 """Find what a free-text prompt leaves open: word senses, sentence structure and people's looks."""
 
-from onesense.detection.ambiguity import Ambiguity
-from onesense.detection.detector import detect, detect_if_readable
+from onesense.detection.ambiguity import Ambiguity, Findings, Risk
+from onesense.detection.detector import Detection, Detector, detect, detect_if_readable, examine
 from onesense.detection.homonyms import homonym_senses
+from onesense.detection.mentions import Mention, homonyms_in
 
-__all__ = ["Ambiguity", "detect", "detect_if_readable", "homonym_senses"]
+__all__ = [
+    "Ambiguity",
+    "Detection",
+    "Detector",
+    "Findings",
+    "Mention",
+    "Risk",
+    "detect",
+    "detect_if_readable",
+    "examine",
+    "homonym_senses",
+    "homonyms_in",
+]

@@ -1,49 +1,102 @@
-"""Run every rule over one prompt."""
+"""Choosing a detector, and what to report of its findings."""
 
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol, get_args
 
-from onesense.core.errors import OnesenseError
+from onesense.core.errors import OnesenseError, unknown
 from onesense.core.limits import check_prompt
-from onesense.detection.ambiguity import Ambiguity
-from onesense.detection.identity import find_open_identities
-from onesense.detection.lexical import find_homonyms
-from onesense.detection.phrases import Parse, parse
-from onesense.detection.structure import find_structural
+from onesense.core.runtime import Runtime
+from onesense.detection.ambiguity import Ambiguity, AmbiguityKind, Findings
+from onesense.detection.rules import RuleDetector
+from onesense.models.weights import Quantization
+
+DETECTORS = ("model", "rules", "lm")
+KINDS: tuple[AmbiguityKind, ...] = get_args(AmbiguityKind)
 
 
-def detect(prompt: str) -> list[Ambiguity]:
-    """The ambiguities of an English prompt: structural first, then lexical, then identity."""
+class Detector(Protocol):
+    def find(self, prompt: str) -> Findings:
+        """All that it finds, however doubtful. Raises OnesenseError for text it cannot read."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detection:
+    """Which detector reads a prompt, and what is reported.
+
+    `detector` is "model", "rules", "lm" or any `Detector`. "lm" asks the chat model `lm`, which
+    is served at `lm_url` if that is given. Risks are reported along with the kind "lexical".
+    """
+
+    detector: str | Detector = "model"
+    min_confidence: float = 0.5
+    kinds: Collection[str] = KINDS
+    lm: str | None = None
+    lm_url: str | None = None
+    lm_quantize: Quantization | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.detector, str) and self.detector not in DETECTORS:
+            raise unknown("detector", self.detector, DETECTORS)
+        if not 0 <= self.min_confidence <= 1:
+            raise OnesenseError(f"--min-confidence must be from 0 to 1, not {self.min_confidence}.")
+        kinds = self.kinds.split(",") if isinstance(self.kinds, str) else self.kinds
+        object.__setattr__(self, "kinds", tuple(kind.strip().casefold() for kind in kinds))
+        for kind in self.kinds:
+            if kind not in KINDS:
+                raise unknown("kind of ambiguity", kind, KINDS)
+
+
+def examine(
+    prompt: str, detection: Detection | None = None, runtime: Runtime | None = None
+) -> Findings:
+    """A prompt's ambiguities and duplication risks. Raises OnesenseError if it was not read."""
+    detection = detection or Detection()
     check_prompt(prompt)
     if not prompt.strip():
-        return []
-    parsed = parse(prompt)
-    _check_readable(parsed)
-    found = [*find_structural(parsed), *find_homonyms(parsed), *find_open_identities(parsed)]
-    return list(_number_repeats(found))
+        return Findings(prompt)
+    found = _load_detector(detection, runtime or Runtime()).find(prompt)
+    kept = [
+        ambiguity
+        for ambiguity in _number_repeats(found.ambiguities)
+        if ambiguity.kind in detection.kinds and ambiguity.confidence >= detection.min_confidence
+    ]
+    kept.sort(key=lambda ambiguity: -ambiguity.confidence)
+    return Findings(prompt, tuple(kept), found.risks if "lexical" in detection.kinds else ())
+
+
+def detect(
+    prompt: str,
+    *,
+    detector: str | Detector = Detection.detector,
+    min_confidence: float = Detection.min_confidence,
+    kinds: Collection[str] = KINDS,
+    lm: str | None = None,
+    lm_url: str | None = None,
+) -> list[Ambiguity]:
+    """A prompt's ambiguities, the most useful first. The options are those of `Detection`."""
+    detection = Detection(
+        detector=detector, min_confidence=min_confidence, kinds=kinds, lm=lm, lm_url=lm_url
+    )
+    return list(examine(prompt, detection).ambiguities)
 
 
 def detect_if_readable(prompt: str) -> list[Ambiguity]:
-    """For callers that go on with the prompt either way, and do not call it clear."""
+    """What the rules propose, for callers that go on either way and do not call a prompt clear.
+
+    No model takes part, so the result is the same on every machine and fit to store in a run.
+    """
     try:
-        return detect(prompt)
+        return detect(prompt, detector="rules")
     except OnesenseError:
         return []
 
 
-def _check_readable(parsed: Parse) -> None:
-    """Refuse what was not read, since an empty result would call it clear."""
-    # A tag such as "8k" does not make a prompt in another script readable.
-    content = "".join(token.text for token in parsed.tokens if not token.is_style)
-    is_foreign = any(map(str.isalpha, content)) and not _has_latin_letter(content)
-    if is_foreign or not _has_latin_letter(parsed.prompt):
-        raise OnesenseError("Detection reads English, and the prompt has no Latin-script words.")
-
-
-def _has_latin_letter(text: str) -> bool:
-    return any(char.isalpha() and "LATIN" in unicodedata.name(char, "") for char in text)
+def _load_detector(detection: Detection, runtime: Runtime) -> Detector:
+    if not isinstance(detection.detector, str):
+        return detection.detector
+    return RuleDetector()
 
 
 def _number_repeats(ambiguities: Iterable[Ambiguity]) -> Iterator[Ambiguity]:
@@ -51,10 +104,11 @@ def _number_repeats(ambiguities: Iterable[Ambiguity]) -> Iterator[Ambiguity]:
     seen: Counter[str] = Counter()
     for ambiguity in ambiguities:
         seen.update({reading.group for reading in ambiguity.readings})
-        readings = tuple(
-            replace(reading, id=f"{reading.id}#{count}", group=f"{reading.group}#{count}")
+        renamed = {
+            reading: replace(reading, id=f"{reading.id}#{count}", group=f"{reading.group}#{count}")
             if (count := seen[reading.group]) > 1
             else reading
             for reading in ambiguity.readings
-        )
-        yield replace(ambiguity, readings=readings)
+        }
+        likeliest = ambiguity.likeliest and renamed.get(ambiguity.likeliest)
+        yield replace(ambiguity, readings=tuple(renamed.values()), likeliest=likeliest)

@@ -1,12 +1,10 @@
 """Homonyms whose sense the rest of the prompt does not settle."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 from onesense.detection.ambiguity import Ambiguity
-from onesense.detection.homonyms import Homonym, Lean, homonyms
-from onesense.detection.lexicon import look_up
+from onesense.detection.homonyms import Homonym, Lean, homonym_of, homonyms
 from onesense.detection.phrases import Parse, Phrase
 from onesense.detection.realisation import either
 from onesense.detection.scene import Scene, cue_forms, read_scene
@@ -22,26 +20,12 @@ def find_homonyms(parsed: Parse) -> Iterator[Ambiguity]:
     scene = read_scene(parsed)
     free = {token.start for token in _free_nouns(parsed)}
     for token in scene.content:
-        homonym = _homonym_of(token)
+        homonym = homonym_of(token)
         if homonym is None or _is_settled_by_cues(homonym, token, scene):
             continue
         stands_alone = scene.depicted == {token.lemma}
         if stands_alone or (token.start in free and _is_sparse(homonym, token, scene)):
-            yield _ambiguity(parsed, token, homonym)
-
-
-def _homonym_of(token: Token) -> Homonym | None:
-    known, entry = homonyms(), look_up(token.text)
-    for form in (token.text, entry.noun, f"{token.text}s"):
-        if form in known:
-            return known[form]
-    # The dictionary lacks some plurals, and files others under another word.
-    for form in (token.text.removesuffix("s"), token.text.removesuffix("es")):
-        if entry.plural and form in known:
-            return known[form]
-    # "Bowing" is a form of the homonym "bow"; "matching" shares only letters with a match.
-    homonym = known.get(entry.verb or "")
-    return homonym if homonym and any(sense.pos == "verb" for sense in homonym.senses) else None
+            yield _ambiguity(parsed, token, homonym, scene)
 
 
 def _free_nouns(parsed: Parse) -> Iterator[Token]:
@@ -52,14 +36,14 @@ def _free_nouns(parsed: Parse) -> Iterator[Token]:
         for phrase in filter(None, (outer, outer.complement)):
             if phrase.among("depicting"):
                 yield from phrase.kind_words[-1:]
-            if not phrase.among("medium") and not _is_narrowed(phrase):
+            if not phrase.among("medium") and not is_narrowed(phrase):
                 yield phrase.head
     for token, following in pairwise(parsed.tokens):
         if following.text in ("shaped", "themed", "inspired"):
             yield token
 
 
-def _is_narrowed(phrase: Phrase) -> bool:
+def is_narrowed(phrase: Phrase) -> bool:
     """A material or a person as owner fits most senses, and so counts only where it is a cue."""
     owner = phrase.possessor
     return (
@@ -70,16 +54,22 @@ def _is_narrowed(phrase: Phrase) -> bool:
     )
 
 
-def _is_settled_by_cues(homonym: Homonym, token: Token, scene: Scene) -> bool:
+def cued_senses(homonym: Homonym, token: Token, scene: Scene) -> dict[str, frozenset[str]]:
+    """For each sense that the rest of the scene points to, the words that do."""
     others = scene.bearing_on(token, scene.content)
-    forms = {form for other in others for form in cue_forms(other)} - cue_forms(token)
-    found = [cues & forms for cues in homonym.cues]
+    forms = {form for other in others for form in cue_forms(other)}
+    return homonym.cued_by(forms - cue_forms(token))
+
+
+def _is_settled_by_cues(homonym: Homonym, token: Token, scene: Scene) -> bool:
+    found = cued_senses(homonym, token, scene)
     # Another homonym is no firmer ground than this one: "nuts and chips".
+    others = scene.bearing_on(token, scene.content)
     unsure = {other.lemma for other in others if _is_even_homonym(other)}
-    if len(every := set().union(*found)) == 1 and every <= words("weak_cue") | unsure:
+    if len(every := set().union(*found.values())) == 1 and every <= words("weak_cue") | unsure:
         # A common setting can confirm the sense that readers lean to, but not overturn it.
-        return homonym.lean is not Lean.EVEN and bool(found[0])
-    best, second = sorted([*map(len, found), 0, 0], reverse=True)[:2]
+        return homonym.lean is not Lean.EVEN and homonym.usual in found
+    best, second = sorted([*map(len, found.values()), 0, 0], reverse=True)[:2]
     # One cue each way is a real conflict; several each way only shows that the lists overlap.
     return best > second or best > 1
 
@@ -98,12 +88,14 @@ def _is_even_homonym(token: Token) -> bool:
     return token.tag is Tag.NOUN and homonym is not None and homonym.lean is Lean.EVEN
 
 
-def _ambiguity(parsed: Parse, token: Token, homonym: Homonym) -> Ambiguity:
-    readings = tuple(
-        replace(sense, id=f"{homonym.word}.{sense.id}", group=homonym.word)
-        for sense in homonym.senses
-    )
+def _ambiguity(parsed: Parse, token: Token, homonym: Homonym, scene: Scene) -> Ambiguity:
+    readings = homonym.readings
     choices = either([sense.phrase for sense in readings])
     question = f'Which "{homonym.word}" do you mean: {choices}?'
     span = parsed.prompt[token.start : token.end]
-    return Ambiguity("lexical", span, token.start, token.end, question, readings)
+    cued = cued_senses(homonym, token, scene)
+    favoured = next(iter(cued)) if len(cued) == 1 else homonym.usual
+    likeliest = homonym.reading(favoured) or readings[0]
+    return Ambiguity(
+        "lexical", span, token.start, token.end, question, readings, likeliest=likeliest
+    )
