@@ -9,7 +9,14 @@ from huggingface_hub import constants
 from onesense import OnesenseError, load_benchmark
 from onesense.benchmarks import tab_files
 from onesense.benchmarks.tab import is_tab_prompt
-from onesense.core.inventory import DATA, INVENTORY_VERSION, inventory, versioned_inventory
+from onesense.core.inventory import (
+    INVENTORY_FILES,
+    INVENTORY_VERSION,
+    inventory,
+    merged_senses,
+    versioned_inventory,
+)
+from onesense.core.tables import read_table
 from support.servers import Response
 
 
@@ -26,7 +33,7 @@ def test_the_inventory_covers_the_papers_words(data):
 
 def test_every_sense_is_complete():
     for senses in inventory().values():
-        assert 2 <= len(senses) <= 6
+        assert 1 <= len(senses) <= 6
         for field in ("phrase", "question", "russian"):
             assert len({getattr(sense, field) for sense in senses}) == len(senses)
         for sense in senses:
@@ -39,8 +46,33 @@ def test_every_sense_is_complete():
 
 
 def test_a_change_to_the_inventory_needs_a_new_version():
-    content = versioned_inventory(DATA / "homonyms.tsv")[1]
-    assert {INVENTORY_VERSION: content} == {"1": "custom-711dd622"}
+    content = {version: versioned_inventory(file)[1] for version, file in INVENTORY_FILES.items()}
+    assert content == {"1": "custom-711dd622", "2": "custom-9dd759c2"}
+
+
+def test_every_change_of_version_2_has_a_reason_and_no_sense_vanishes():
+    rows = {(r["word"], r["id"]): r for r in read_table(INVENTORY_FILES["2"], ["word"])}
+    before, now = (
+        {(word, s.id): s for word, senses in inventory(version).items() for s in senses}
+        for version in "12"
+    )
+    assert before.keys() <= rows.keys()
+    for key, row in rows.items():
+        assert bool(row["reason"]) == (before.get(key) != now.get(key)), key
+    assert all((word, kept) in now for (word, _), kept in merged_senses().items())
+
+
+def test_senses_that_a_picture_cannot_show_apart_are_not_judged():
+    ids = {case.id: [r.id for r in case.readings] for case in load_benchmark("homonyms").cases}
+    assert (ids["bass"], ids["tie"]) == (["guitar", "fish"], ["necktie", "fasten"])
+    alone = [word for word in ids if len(ids[word]) == 1]
+    assert alone == ["baby", "ghost", "jar", "quiver", "rug", "spur", "temple", "veil"]
+
+
+@pytest.mark.parametrize("name", ["russian", "names"])
+def test_the_other_word_benchmarks_keep_their_cases_in_each_version(name):
+    first, second = (load_benchmark(name, version).cases for version in "12")
+    assert [(c.id, c.meant) for c in first] == [(c.id, c.meant) for c in second]
 
 
 def test_senses_in_the_authors_layout_replace_the_inventory(tmp_path):

@@ -14,7 +14,7 @@ from onesense.benchmarks.translated import (
     translated_cases,
 )
 from onesense.core.errors import OnesenseError, unknown
-from onesense.core.inventory import read_senses, versioned_inventory
+from onesense.core.inventory import INVENTORY_FILES, read_senses, versioned_inventory
 from onesense.core.nouns import Case
 from onesense.core.tables import has_columns
 
@@ -30,22 +30,26 @@ class Benchmark:
 
 
 def load_benchmark(name: str | Path, senses: str | Path | None = None) -> Benchmark:
-    """A benchmark by name, or the prompts in a file. `senses` replaces the sense inventory."""
+    """A benchmark by name, or the prompts in a file.
+
+    `senses` replaces the sense inventory with a file, or names a version of ours, such as "1".
+    """
     if name == "tab":
         if senses:
             raise OnesenseError("--senses does not apply to TAB, which has its own readings.")
         return Benchmark("tab", TAB_VERSION, tuple(tab_cases()))
-    inventory, version = versioned_inventory(Path(senses) if senses else None)
+    inventory, version = versioned_inventory(senses)
+    is_ours = version in INVENTORY_FILES
     if name == "names":
-        if not senses:
+        if is_ours:
             inventory, version = read_senses(DATA / "names.tsv"), _NAMES_VERSION
         return Benchmark("names", version, tuple(homonym_cases(inventory, "name")))
     if name == "russian":
         # The paper's selection holds for our senses. A user's own are taken as already selected.
         chosen = (
-            russian_equivalents(inventory)
-            if senses
-            else read_equivalents(DATA / "russian.tsv", inventory)
+            read_equivalents(DATA / "russian.tsv", inventory)
+            if is_ours
+            else russian_equivalents(inventory)
         )
         return Benchmark("russian", version, tuple(translated_cases(chosen, inventory)))
     if name == "homonyms":
@@ -61,8 +65,15 @@ def load_benchmark(name: str | Path, senses: str | Path | None = None) -> Benchm
 def select_cases(cases: Sequence[Case], only: Sequence[str]) -> tuple[Case, ...]:
     """The cases whose id or type is in `only`, in any letter case."""
     known = {name.casefold(): name for case in cases for name in (case.id, case.type)}
+    # The command line splits at commas, which a prompt's id may hold.
+    joined = (name for name in known if _comma_parts(name) == [o.casefold() for o in only])
+    only = list(joined) or only
     for name in only:
         if name.casefold() not in known:
             raise unknown("word or case", name, known.values())
     wanted = {name.casefold() for name in only}
     return tuple(case for case in cases if wanted & {case.id.casefold(), case.type.casefold()})
+
+
+def _comma_parts(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",")]

@@ -24,7 +24,7 @@ def back_translate(
 
     Without a file of equivalents, the inventory's Russian ones are tried.
     """
-    inventory, _ = versioned_inventory(Path(senses) if senses else None)
+    inventory, _ = versioned_inventory(senses)
     candidates = translated.russian_equivalents(inventory)
     if equivalents:
         candidates = translated.read_equivalents(Path(equivalents), inventory)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from onesense.core import limits
 from onesense.core.errors import ItemError, OnesenseError
-from onesense.core.inventory import Inventory
+from onesense.core.inventory import Inventory, merged_senses
 from onesense.core.nouns import Case
 from onesense.core.tables import read_table
 from onesense.prompts.words import plain_words
@@ -34,6 +34,8 @@ def read_equivalents(path: Path, senses: Inventory) -> list[Equivalent]:
         if not re.fullmatch("[A-Za-z]{2,3}", language):
             raise row.error(f"the language {language!r} is not a code such as de or ru")
         ids = {reading.id.casefold(): reading.id for reading in senses.get(word.casefold(), ())}
+        if sense.casefold() not in ids:
+            sense = merged_senses().get((word.casefold(), sense.casefold()), sense)
         if sense.casefold() not in ids:
             known = f"its senses are {', '.join(ids)}" if ids else "the word is not listed"
             raise row.error(f"the inventory has no sense {sense!r} of {word!r}; {known}")

@@ -1,6 +1,7 @@
-"""The sense inventory: ours, or a user's own in our layout or the homonym paper's."""
+"""The sense inventory: a version of ours, or a user's own in our layout or the homonym paper's."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -12,47 +13,76 @@ from onesense.core.tables import TableRow, read_table
 
 Inventory = dict[str, tuple[Reading, ...]]
 
-INVENTORY_VERSION = "1"
 DATA = Path(__file__).parent / "data"
+INVENTORY_VERSION = "2"
+# Stored runs grow on the version that they began with, so a released file never changes.
+INVENTORY_FILES = {"1": DATA / "homonyms-1.tsv", "2": DATA / "homonyms.tsv"}
 _AUTHORS_COLUMNS = {
     "homonym": "word",
     "en_description": "description",
     "ru_value": "russian",
     "ru_description": "russian_description",
 }
+_MERGED = "same as "
 
 
 @cache
-def inventory() -> Inventory:
-    """The model-labelled senses of the paper's 171 words."""
-    return read_senses(DATA / "homonyms.tsv")
+def inventory(version: str = INVENTORY_VERSION) -> Inventory:
+    """The model-labelled senses of the paper's 171 words that are judged."""
+    return read_senses(INVENTORY_FILES[version])
 
 
-def versioned_inventory(senses_file: Path | None) -> tuple[Inventory, str]:
-    """The inventory to use. A user's file is versioned by what it says, not how it was saved."""
-    if senses_file is None:
-        return inventory(), INVENTORY_VERSION
-    senses = read_senses(senses_file)
+@cache
+def merged_senses() -> dict[tuple[str, str], str]:
+    """By word and sense id, the id of the look-alike that a left-out sense is judged as."""
+    return {
+        (row["word"], row["id"]): row["left_out"].removeprefix(_MERGED)
+        for row in _rows(INVENTORY_FILES[INVENTORY_VERSION])
+        if row["left_out"].startswith(_MERGED)
+    }
+
+
+def versioned_inventory(senses: str | Path | None) -> tuple[Inventory, str]:
+    """The inventory that `senses` names, and its version: one of ours, or a user's file.
+
+    A file is versioned by what it says, not how it was saved.
+    """
+    version = str(senses or INVENTORY_VERSION)
+    if version in INVENTORY_FILES:
+        return inventory(version), version
+    listed = read_senses(Path(version))
     content = {
         word: [(r.id, r.description, r.question, r.phrase, r.russian) for r in readings]
-        for word, readings in senses.items()
+        for word, readings in listed.items()
     }
-    return senses, f"custom-{digest(content, length=8)}"
+    return listed, f"custom-{digest(content, length=8)}"
 
 
 def read_senses(path: Path) -> Inventory:
+    """Each word's senses, less those with a `left_out` cell."""
     words: dict[str, dict[str, Reading]] = defaultdict(dict)
-    for saved in read_table(path, ["word", "description"], ["homonym", "en_description"]):
-        row = TableRow(saved.place, {_AUTHORS_COLUMNS.get(k, k): v for k, v in saved.cells.items()})
+    left_out = set()
+    for row in _rows(path):
         word, sense = row.required("word").casefold(), _sense(row)
         if words[word].setdefault(sense.id, sense) != sense:
             raise row.error(f"{word!r} already has a different sense with the id {sense.id!r}")
+        if row["left_out"].casefold() not in ("", "no", "false", "0"):
+            left_out.add((word, sense.id))
     if not words:
         raise OnesenseError(f"{path} lists no senses.")
+    judged = {}
     for word, senses in words.items():
         if len(senses) < 2:
             raise OnesenseError(f"{path}: {word!r} has one sense; a homonym needs two or more.")
-    return {word: tuple(senses.values()) for word, senses in words.items()}
+        judged[word] = tuple(s for s in senses.values() if (word, s.id) not in left_out)
+        if not judged[word]:
+            raise OnesenseError(f"{path}: every sense of {word!r} is left out.")
+    return judged
+
+
+def _rows(path: Path) -> Iterator[TableRow]:
+    for row in read_table(path, ["word", "description"], ["homonym", "en_description"]):
+        yield TableRow(row.place, {_AUTHORS_COLUMNS.get(k, k): v for k, v in row.cells.items()})
 
 
 def _sense(row: TableRow) -> Reading:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from onesense.benchmarks import load_benchmark
+from onesense.core.inventory import INVENTORY_FILES
+from onesense.core.nouns import Case
 from onesense.leaderboard.entries import METRIC_NAMES, TABLES
 from onesense.leaderboard.results import ImageResult, QuestionsResult
 from onesense.models.generators import CONTROL
@@ -53,8 +55,10 @@ def _partial(result: ImageResult) -> Iterator[str]:
     if result.benchmark == "tab":
         covered, whole = result.cases - result.flagged_cases, TAB_UNFLAGGED_PROMPTS
     else:
-        words = _case_ids(result.benchmark)
-        covered, whole = min(len(words & result.breakdown.keys()), result.cases), len(words)
+        cases = _cases(result.benchmark, result.benchmark_version)
+        # A word with one sense cannot duplicate, so it has no rate to look for.
+        rated = sum(case.id in result.breakdown or len(case.readings) < 2 for case in cases)
+        covered, whole = min(rated, result.cases), len(cases)
     if covered < whole:
         yield f"partial: {covered:,} of {whole:,} cases"
     counts = result.counts
@@ -67,5 +71,5 @@ def _partial(result: ImageResult) -> Iterator[str]:
 
 
 @cache
-def _case_ids(benchmark: str) -> frozenset[str]:
-    return frozenset(case.id for case in load_benchmark(benchmark).cases if not case.flags)
+def _cases(benchmark: str, version: str) -> tuple[Case, ...]:
+    return load_benchmark(benchmark, version if version in INVENTORY_FILES else None).cases

@@ -18,6 +18,7 @@ from onesense.core.inventory import Inventory, versioned_inventory
 from onesense.core.nouns import Case, ImageRecord, Origin, Prompt
 from onesense.core.pictures import read_picture
 from onesense.models.generators import IMPORTED, ModelSpec
+from onesense.runs.cases import stored_version
 from onesense.runs.plan import image_path
 from onesense.runs.sources import SourceImage, list_source
 from onesense.runs.spec import Spec
@@ -31,8 +32,8 @@ def import_files(
 ) -> Run:
     """Copy a folder's or a table's images into a run. All are checked before any is stored."""
     images = list_source(Path(source), label)
-    inventory, version = versioned_inventory(Path(senses) if senses else None)
     run = open_if_run(Path(folder))
+    inventory, version = versioned_inventory(senses or stored_version(run.spec if run else None))
     kept = run.spec.cases if run and not senses else ()
     cases = _cases(images, inventory, kept)
     run = run or Run(Path(folder), _new_spec(cases, version))
