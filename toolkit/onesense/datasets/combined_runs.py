@@ -165,6 +165,10 @@ def _public_row(
         seed=row.prompt.seed,
         intended=row.prompt.intended,
         prompt=row.prompt.text or "",
+        negative_prompt=None
+        if row.image and row.image.negative_prompt_ignored
+        else row.prompt.negative_prompt,
+        revised_prompt=row.image.revised_prompt if row.image else None,
         dialogue=row.prompt.dialogue,
         scores=tuple(sorted(scores)),
         asked=tuple(sorted(asked)),

@@ -88,6 +88,8 @@ class Settings:
     negative_prompt: str | None
     max_sequence_length: int | None
     artwork: str | None
+    prediction_type: str | None = None
+    ignores_seeds: bool | None = None
 
     @classmethod
     def of(cls, model: ModelSpec) -> Self:
@@ -130,6 +132,9 @@ class ImageRow:
     seed: Annotated[int, Field(ge=0, le=limits.LARGEST_SEED)]
     intended: str | None
     prompt: str
+    # Optional columns may be added within a format, and older datasets lack them.
+    negative_prompt: str | None = None
+    revised_prompt: str | None = None
     dialogue: tuple[Turn, ...]
     scores: tuple[Score, ...]
     asked: tuple[AskedScore, ...]
@@ -154,7 +159,13 @@ class ImageRow:
 
     def as_prompt(self) -> Prompt:
         return Prompt(
-            self.case, self.strategy, self.seed, self.intended, self.prompt, self.dialogue
+            self.case,
+            self.strategy,
+            self.seed,
+            self.intended,
+            self.prompt,
+            self.dialogue,
+            negative_prompt=self.negative_prompt,
         )
 
     def describe(self) -> str:
