@@ -123,7 +123,7 @@ def test_ctrl_c_ends_a_stalled_run_and_keeps_its_work(command, expected, serve, 
     def stall(request):
         if logged(folder, "verdicts") >= 3:
             stalled.set()
-            released.wait()
+            released.wait(600)
         return respond(request)
 
     process = start(*command(folder, serve(stall).url), "--timeout", 3600, log=log)

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import resource
+import signal
 import sys
 
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -38,6 +39,8 @@ def _command(arguments, rank, count, log, largest_file):
     from onesense.cli import main
 
     torch.set_num_threads(1)  # Sums over more threads differ in the last bit.
+    # A background job starts with SIGINT ignored, and its children inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ.update(RANK=str(rank), WORLD_SIZE=str(count))
     for stream in (1, 2):
         os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)

@@ -1,13 +1,14 @@
 """Commands that watch over a long run."""
 
 from argparse import Namespace
+from typing import Final
 
 import onesense
 from onesense.cli import options as flags
 from onesense.cli.terminal import print_json, print_lines, print_table
 
 _LINES_SHOWN = 10
-_STATES = ("done", "failed", "pending")
+_STATES: Final = ("done", "failed", "pending")
 
 
 def add_commands(commands: flags.Commands) -> None:

@@ -1,5 +1,6 @@
 """What flows through the pipeline: cases, their readings, prompts, images and verdicts."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -126,3 +127,8 @@ class Verdict:
     # Where each reading was seen best.
     regions: dict[str, Region] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        # So that such a record reads as damaged, and never as "not shown".
+        if not all(map(math.isfinite, (*self.scores.values(), *self.asked.values()))):
+            raise ValueError("a score is not a number")

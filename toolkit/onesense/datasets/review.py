@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from onesense.core.errors import OnesenseError
 from onesense.core.files import write_atomically
@@ -13,12 +13,22 @@ from onesense.datasets.schema import WITHHELD_BECAUSE
 from onesense.reports.templating import render_template
 from onesense.runs.store import open_run
 
-_COLUMNS = ("case", "model", "strategy", "seed", "intended", "prompt", "withheld", "withheld_for")
+
+class WithheldImage(TypedDict):
+    case: str
+    model: str
+    strategy: str
+    seed: int
+    intended: str | None
+    prompt: str
+    withheld: str
+    withheld_for: str | None
+    path: str | None
 
 
 def review_withheld(
     dataset: str | Path, runs: Sequence[str | Path], *, page: str | Path | None = None
-) -> list[dict[str, Any]]:
+) -> list[WithheldImage]:
     """Each withheld image with its local `path`, which is None where none of `runs` holds it.
 
     `page` names an HTML file to write, which shows each image when asked.
@@ -33,8 +43,17 @@ def review_withheld(
                 local = merged.find(row)
                 file = local.file if local and local.file and local.file.is_file() else None
                 found.append(
-                    {name: getattr(row, name) for name in _COLUMNS}
-                    | {"path": str(file.resolve()) if file else None}
+                    WithheldImage(
+                        case=row.case,
+                        model=row.model,
+                        strategy=row.strategy,
+                        seed=row.seed,
+                        intended=row.intended,
+                        prompt=row.prompt,
+                        withheld=row.withheld,
+                        withheld_for=row.withheld_for,
+                        path=str(file.resolve()) if file else None,
+                    )
                 )
     if page:
         text = render_template(

@@ -4,19 +4,40 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from onesense.runs.store import Row, open_run
 
 
-def status(folder: str | Path) -> dict[str, Any]:
+class Problem(TypedDict):
+    stage: str
+    cause: str
+    count: int
+
+
+class StageCounts(TypedDict):
+    stage: str
+    name: str
+    done: int
+    failed: int
+    pending: int
+
+
+class Status(TypedDict):
+    complete: bool
+    last_written: str | None
+    stages: list[StageCounts]
+    problems: list[Problem]
+
+
+def status(folder: str | Path) -> Status:
     """Counts for each stage's model or judge, and each cause of failure. Nothing is written.
 
     A request whose prompt failed is not counted in the later stages, nor a failed image in judging.
     """
     run = open_run(folder)
     rows, files, judges = list(run.rows()), run.image_files(), run.spec.model_judges
-    counts: dict[tuple[str, str | None], Counter[str]] = defaultdict(Counter)
+    counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for prompt in {row.prompt.key: row.prompt for row in rows}.values():
         counts["rewrite", prompt.strategy][_state(prompt.error, prompt.text is not None)] += 1
     for row in rows:
@@ -26,20 +47,22 @@ def status(folder: str | Path) -> dict[str, Any]:
         for verdict in (row.verdicts.get(judge) for row in rows if not row.error):
             counts["judge", judge][_state(verdict.error, True) if verdict else "pending"] += 1
     stages = [
-        {"stage": stage, "name": name} | {s: found[s] for s in ("done", "failed", "pending")}
-        for (stage, name), found in counts.items()
+        StageCounts(
+            stage=stage, name=name, done=n["done"], failed=n["failed"], pending=n["pending"]
+        )
+        for (stage, name), n in counts.items()
     ]
     written = [log.stat().st_mtime for log in run.folder.glob("records/*/*.jsonl")]
     last = datetime.fromtimestamp(max(written), UTC) if written else None
     return {
         "complete": not any(found["pending"] for found in counts.values()),
-        "last_written": last and last.isoformat(timespec="seconds"),
+        "last_written": last.isoformat(timespec="seconds") if last else None,
         "stages": stages,
         "problems": problems(rows),
     }
 
 
-def problems(rows: Iterable[Row]) -> list[dict[str, Any]]:
+def problems(rows: Iterable[Row]) -> list[Problem]:
     """Each cause of failure with the number of requested images that it cost, commonest first."""
     causes: Counter[tuple[str, str]] = Counter()
     for row in rows:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from tqdm import tqdm
 
@@ -15,7 +15,18 @@ from onesense.runs.store import Run, open_run
 SET_ASIDE = "damaged"
 
 
-def verify(folder: str | Path, *, repair: bool = True) -> dict[str, Any]:
+class Damage(TypedDict):
+    file: str
+    cause: str
+    redone_by: str
+
+
+class Verification(TypedDict):
+    images: int
+    damage: list[Damage]
+
+
+def verify(folder: str | Path, *, repair: bool = True) -> Verification:
     """Check every record and image. With `repair`, what is damaged moves to `damaged/`.
 
     The run then lacks it, so the next `run` makes it again, or the next `import` if it came so.
@@ -35,11 +46,15 @@ def verify(folder: str | Path, *, repair: bool = True) -> dict[str, Any]:
     return {"images": len(images), "damage": damage}
 
 
-def _damaged_records(run: Run, repair: bool) -> Iterator[dict[str, str]]:
+def _damaged_records(run: Run, repair: bool) -> Iterator[Damage]:
     for log in (run.prompts, run.drafts, run.images, run.verdicts):
         for path, number, offset, line in log.damaged_lines():
             name = path.relative_to(run.folder).as_posix()
-            yield {"file": name, "cause": f"line {number} is not a record", "redone_by": "run"}
+            yield {
+                "file": name,
+                "cause": f"line {number} is not a record",
+                "redone_by": "run",
+            }
             if repair:
                 write_atomically(run.file(f"{SET_ASIDE}/{path.stem}-line-{number}.txt"), line)
                 # Blanked in place, since the file's writer may still be appending to it.
