@@ -37,6 +37,7 @@ from .runs.commands import judge as judge
 from .runs.commands import plan as plan
 from .runs.commands import rewrite as rewrite
 from .runs.commands import run as run
+from .runs.config import config as config
 from .runs.export import export as export
 from .runs.request import Request as Request
 from .runs.rescoring import rescore as rescore

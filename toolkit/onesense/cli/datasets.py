@@ -17,7 +17,7 @@ def add_commands(commands: flags.Commands) -> None:
     add = flags.add_command(actions, "build", _build, about).add_argument
     add("sources", nargs="+", metavar="SOURCE", help="homonyms, russian, names, tab, or a run")
     add("--out", required=True, metavar="DIR")
-    add("--senses", metavar="F", help="your own sense inventory, for a benchmark")
+    add("--senses", metavar="F", help="a sense inventory: your own file, or 1 for our first")
     add("--screen", metavar="ID", help="an image classifier (default: SigLIP zero-shot)")
     add(
         "--screen-for",

@@ -2,10 +2,13 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
 import onesense
 from onesense.cli import options as flags
+from onesense.cli.config_file import apply_config
 from onesense.cli.reports import show_report
+from onesense.core.errors import OnesenseError
 
 
 def add_commands(commands: flags.Commands) -> None:
@@ -13,6 +16,9 @@ def add_commands(commands: flags.Commands) -> None:
     _add_request_flags(run)
     run.add_argument("--json", action="store_true", help="print the report as JSON")
     _add_request_flags(flags.add_command(commands, "plan", _plan, "Store a run's spec only."))
+
+    about = "Print the YAML file with which `run --config` repeats a run."
+    flags.add_command(commands, "config", _config, about).add_argument("run", metavar="RUN")
 
     rewrite = flags.add_command(commands, "rewrite", _rewrite, "Write a run's missing prompts.")
     generate = flags.add_command(commands, "generate", _generate, "Draw a run's missing images.")
@@ -25,14 +31,15 @@ def add_commands(commands: flags.Commands) -> None:
     add = flags.add_command(commands, "import", _import, "Add images made elsewhere.").add_argument
     add("source", metavar="SOURCE", help="a folder <model>/<word>/<seed>.png, table or dataset")
     add("--out", required=True, metavar="RUN")
-    add("--senses", metavar="F", help="your own sense inventory")
+    add("--senses", metavar="F", help="a sense inventory: your own file, or 1 for our first")
     add("--label", help="the model of table rows that name none")
     add("--benchmark", metavar="B", help="the part to take of a dataset with several")
 
 
 def _add_request_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--out", required=True, metavar="RUN", help="the run's folder")
+    add("--out", metavar="RUN", help="the run's folder")
+    add("--config", metavar="FILE", help="these flags as YAML; the command line wins")
     add("--benchmark", metavar="B", help="homonyms (the default), russian, names, tab, or a file")
     add(
         "--strategy",
@@ -50,7 +57,7 @@ def add_choice_flags(parser: ArgumentParser) -> None:
     """The flags of a run that a study's recipe takes too."""
     add = parser.add_argument
     add("--only", type=flags.comma_list, metavar="ID,ID", help="these words, cases or TAB types")
-    add("--senses", metavar="F", help="your own sense inventory")
+    add("--senses", metavar="F", help="a sense inventory: your own file, or 1 for our first")
     add("--include-flagged", action="store_true", help="also draw TAB's flagged prompts")
     add("--seeds", help="such as 3, 0,2,5 or 0-49")
     flags.add_model_flags(parser)
@@ -72,8 +79,19 @@ def request_from(options: Namespace) -> "onesense.Request":
     )
 
 
+def _configured_request(options: Namespace) -> "onesense.Request":
+    whole = apply_config(options.config, options, _add_request_flags) if options.config else {}
+    if not options.out:
+        raise OnesenseError("Name the run's folder with --out.")
+    return replace(request_from(options), **whole)
+
+
+def _config(options: Namespace) -> None:
+    sys.stdout.write(onesense.config(options.run))
+
+
 def _run(options: Namespace) -> None:
-    run_and_report(request_from(options), options)
+    run_and_report(_configured_request(options), options)
 
 
 def run_and_report(request: "onesense.Request", options: Namespace) -> None:
@@ -85,7 +103,8 @@ def run_and_report(request: "onesense.Request", options: Namespace) -> None:
 
 
 def _plan(options: Namespace) -> None:
-    run = onesense.plan(options.out, request_from(options), flags.runtime_from(options))
+    request = _configured_request(options)
+    run = onesense.plan(options.out, request, flags.runtime_from(options))
     print(f"{options.out} asks for {sum(1 for _ in run.rows()):,} images.", file=sys.stderr)
 
 

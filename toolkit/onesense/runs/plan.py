@@ -1,7 +1,8 @@
 """The work that a spec implies, and each process's share of it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from onesense.core import limits
@@ -38,6 +39,12 @@ def parse_seeds(text: str) -> tuple[int, ...]:
         seeds.update(range(first, last + 1))
         limits.check_limit("Too many seeds", len(seeds), limits.SEED_COUNT)
     return tuple(sorted(seeds))
+
+
+def format_seeds(seeds: Sequence[int]) -> str:
+    """What `parse_seeds` reads, for seeds in rising order."""
+    runs = [[s for _, s in run] for _, run in groupby(enumerate(seeds), lambda p: p[1] - p[0])]
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 def slots(spec: Spec) -> Iterator[Slot]:
