@@ -1,6 +1,7 @@
 """Groups of flags that several commands share."""
 
 import argparse
+import json
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, TypeAlias, TypeVar
@@ -34,14 +35,36 @@ def from_flags(kind: type[Options], options: argparse.Namespace, **fixed: Any) -
     return kind(**{name: value for name, value in given.items() if value is not None} | fixed)
 
 
+class _AddField(argparse.Action):
+    """Gathers NAME=VALUE into a dictionary. A value that is not JSON is text."""
+
+    def __call__(self, parser: object, options: object, text: object, flag: object = None) -> None:
+        name, equals, value = (part.strip() for part in str(text).partition("="))
+        if not (name and equals):
+            raise argparse.ArgumentError(self, "write NAME=VALUE")
+        try:
+            parsed = json.loads(value)
+        except (ValueError, RecursionError) as error:
+            if value.startswith(("{", "[")) and value != "{seed}":
+                raise argparse.ArgumentError(self, f"{name} is not valid JSON: {error}") from error
+            parsed = {"True": True, "False": False}.get(value, value)
+        setattr(options, self.dest, {**(getattr(options, self.dest) or {}), name: parsed})
+
+
+def _add_field_flag(add: Callable[..., object], role: str, example: str) -> None:
+    about = f"added to each request to the server, as in {example}; JSON or text; repeatable"
+    dest = f"{role}_fields"
+    add(f"--{role}-field", dest=dest, action=_AddField, metavar="NAME=VALUE", help=about)
+
+
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("image model").add_argument
     add(
         "--model",
         action="append",
         metavar="M",
-        help="a preset (default: sdxs), Hub id, folder, checkpoint file, pictograms or"
-        " py:FILE.py:NAME; repeatable",
+        help="a preset (default: sdxs), Hub id, folder, checkpoint file, pictograms,"
+        " openai:NAME or py:FILE.py:NAME; repeatable",
     )
     add("--label", help="the model's name in reports")
     add("--size", type=int, metavar="PX", help="width and height")
@@ -55,21 +78,31 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add("--lora", metavar="L", help="a LoRA's Hub id, folder or file")
     add("--lora-scale", type=float, metavar="SCALE")
     add("--provider", metavar="NAME", help="draw with Inference Providers: 'auto' or a provider")
+    add("--model-url", metavar="URL", help="for openai:NAME: another server with OpenAI's API")
+    _add_field_flag(add, "model", "quality=low")
 
 
 def models_from(options: argparse.Namespace) -> list["onesense.Model"]:
     names = options.model or []
     if options.label and len(names) > 1:
         raise OnesenseError("--label names one model, and several are given.")
-    if not names and from_flags(onesense.Model, options, name="-") != onesense.Model("-"):
+    server = {"url": options.model_url, "fields": options.model_fields}
+    unnamed = from_flags(onesense.Model, options, name="-", url=None, fields=None)
+    if not names and (unnamed != onesense.Model("-") or any(server.values())):
         raise OnesenseError("Name the --model that these image settings are for.")
-    return [from_flags(onesense.Model, options, name=name) for name in names]
+    # Beside a served model, the others are simply not concerned.
+    served = [name for name in names if onesense.Model(name).is_openai] or names
+    return [
+        from_flags(onesense.Model, options, name=name, **(server if name in served else {}))
+        for name in names
+    ]
 
 
 def add_language_model_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("language model").add_argument
     add("--lm", metavar="ID", help="a Hub id, folder or served name (default: SmolLM2-360M)")
     add("--lm-url", metavar="URL", help="an OpenAI-compatible server; key in ONESENSE_API_KEY")
+    _add_field_flag(add, "lm", "reasoning_effort=none")
     add("--lm-quantize", choices=QUANTIZATIONS)
 
 
@@ -110,6 +143,7 @@ def add_judge_flags(parser: argparse.ArgumentParser) -> None:
     )
     add("--judge-label", metavar="NAME", help="the judge's name in reports")
     add("--judge-url", metavar="URL", help="an OpenAI-compatible server; key in ONESENSE_API_KEY")
+    _add_field_flag(add, "judge", "reasoning_effort=none")
     add("--judge-quantize", choices=QUANTIZATIONS)
     add("--judge-option", action="append", default=[], metavar="NAME=VALUE", help="repeatable")
 
@@ -118,6 +152,7 @@ def judges_from(options: argparse.Namespace) -> list["onesense.JudgeChoice"] | N
     settings = dict(option.partition("=")[::2] for option in options.judge_option)
     details = {"label": options.judge_label, "url": options.judge_url}
     details |= {"quantize": options.judge_quantize, "options": settings}
+    details |= {"fields": options.judge_fields} if options.judge_fields else {}
     if any(details.values()) and len(options.judge or []) != 1:
         raise OnesenseError("Name exactly one --judge for these judge settings.")
     if options.judge is None:
@@ -131,7 +166,7 @@ def add_runtime_flags(parser: argparse.ArgumentParser) -> None:
     add("--batch-size", type=int, metavar="N", help="images drawn or judged at once (default: 1)")
     add("--offload", choices=("model", "sequential"), help="keep idle weights off the GPU")
     add("--compile", action="store_true", help="torch.compile the image model's denoiser")
-    add("--timeout", type=float, metavar="SECONDS", help="for a request to a server (default: 120)")
+    add("--timeout", type=float, metavar="SECONDS", help="for a whole request (default: 120)")
     add("--retries", type=int, metavar="N", help="of a request to a server (default: 3)")
     add("--concurrency", type=int, metavar="N", help="requests in flight (default: 8)")
     add("--retry-failed", action="store_true", help="try recorded failures again")

@@ -1,14 +1,18 @@
 """Overlapping a model's work with reading and writing files, or with other requests."""
 
+import logging
+import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, takewhile
 from multiprocessing.pool import ThreadPool
 from queue import SimpleQueue
 from typing import TypeVar
 
+logger = logging.getLogger(__name__)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _BACKLOG = 32
@@ -64,3 +68,28 @@ def overlapped(do: Callable[[Item], Result], items: Iterable[Item], limit: int) 
             running += 0 if failure else start(1)
     if failure:
         raise failure
+
+
+@contextmanager
+def until_interrupted(items: Iterable[Item]) -> Iterator[Iterable[Item]]:
+    """Ctrl-C ends `items`, and is raised once those already taken are done. A second is at once."""
+    in_main = threading.current_thread() is threading.main_thread()
+    if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield items
+        return
+    interrupted = threading.Event()
+
+    def defer(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        interrupted.set()
+        message = "\nWaiting for the requests under way, which are paid for. Ctrl-C drops them."
+        # From a thread, since the signal may have come in the middle of a write to the terminal.
+        threading.Thread(target=logger.warning, args=(message,)).start()
+
+    signal.signal(signal.SIGINT, defer)
+    try:
+        yield takewhile(lambda _: not interrupted.is_set(), items)
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if interrupted.is_set():
+        raise KeyboardInterrupt

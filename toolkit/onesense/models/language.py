@@ -1,7 +1,7 @@
 """What the rest of the toolkit asks of a language model or a vision-language model."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -14,6 +14,18 @@ from onesense.models.weights import Weights
 DEFAULT_LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 Message = dict[str, str]
+JsonSchema = Mapping[str, object]
+SYSTEM_AS_USER = "the model has no system role, so the instruction opened the user's turn"
+
+_REFUSAL = re.compile(
+    r"(?:(?:(?:i['’]m|i am) (?:\w+ )?)?sorry|i apologi[sz]e|unfortunately|as an ai[\w ]*)?[,.!]? ?"
+    r"(?:but )?i(?: can['’]?t| cannot| won['’]t| will not|(?:['’]m| am) (?:unable|not able) to) "
+    r"(?:assist|comply|fulfil|provide|create|generate|write|produce|describe|analy[sz]e|do that"
+    r"|help(?: you| with|\.|$))",
+    re.IGNORECASE,
+)
+# A longer reply that opens in this way has usually gone on to do the task.
+_LONGEST_REFUSAL = 400
 
 
 @dataclass(frozen=True)
@@ -40,11 +52,20 @@ class Reply:
             raise ItemError("the reply never closed its <think> block")
         if not text:
             raise ItemError("the reply was empty")
+        if len(text) <= _LONGEST_REFUSAL and _REFUSAL.match(text):
+            raise ItemError(f"the model refused: {' '.join(text.split())}")
         return text
 
 
 class LanguageModel(Protocol):
-    def chat(self, messages: Sequence[Message], sampling: Sampling, seed: int) -> Reply: ...
+    def chat(
+        self,
+        messages: Sequence[Message],
+        sampling: Sampling,
+        seed: int,
+        schema: JsonSchema | None = None,
+    ) -> Reply:
+        """A server that can will hold its reply to `schema`. The caller must still check it."""
 
     def complete(self, texts: Sequence[str], stop: str, max_tokens: int) -> list[Reply]:
         """The greedy continuation of each text, up to `stop`."""
@@ -80,6 +101,14 @@ def picture_messages(image_part: dict[str, Any], turns: Sequence[str]) -> list[d
         }
         for index, turn in enumerate(turns)
     ]
+
+
+def without_system_role(messages: Sequence[Message]) -> list[Message]:
+    """An opening instruction becomes the start of the user's first turn."""
+    if len(messages) < 2 or messages[0]["role"] != "system":
+        return list(messages)
+    system, first, *rest = messages
+    return [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
 
 
 def answer_word(token: str) -> str:

@@ -2,15 +2,25 @@
 
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
+from jinja2 import TemplateError
 from tqdm import tqdm
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
-from onesense.core.errors import ItemError
+from onesense.core.errors import ItemError, OnesenseError
+from onesense.core.fallbacks import note_fallbacks
 from onesense.core.progress import batches
 from onesense.core.runtime import Runtime
-from onesense.models.language import Message, Reply, Sampling
+from onesense.models.language import (
+    SYSTEM_AS_USER,
+    JsonSchema,
+    Message,
+    Reply,
+    Sampling,
+    without_system_role,
+)
 from onesense.models.prefix_cache import PrefixCache
 from onesense.models.pretrained import (
     drop_shipped_sampling,
@@ -31,17 +41,29 @@ class LocalLanguageModel:
         drop_shipped_sampling(self._model, self._tokenizer)
         self._lock = threading.Lock()
 
-    def chat(self, messages: Sequence[Message], sampling: Sampling, seed: int) -> Reply:
+    def chat(
+        self,
+        messages: Sequence[Message],
+        sampling: Sampling,
+        seed: int,
+        schema: JsonSchema | None = None,
+    ) -> Reply:
         with self._lock:
             if self._tokenizer.chat_template:
                 stop = None
-                inputs = self._tokenizer.apply_chat_template(
-                    list(messages),
-                    add_generation_prompt=True,
-                    enable_thinking=False,
-                    return_dict=True,
-                    return_tensors="pt",
-                )
+                if messages[0]["role"] == "system" and not self._has_system_role:
+                    messages = without_system_role(messages)
+                    note_fallbacks(SYSTEM_AS_USER)
+                try:
+                    inputs = self._tokenizer.apply_chat_template(
+                        list(messages),
+                        add_generation_prompt=True,
+                        enable_thinking=False,
+                        return_dict=True,
+                        return_tensors="pt",
+                    )
+                except TemplateError as error:
+                    raise OnesenseError(f"The model's chat template failed: {error}") from error
             else:  # A base model continues a transcript, one line a turn.
                 stop = "\n"
                 lines = [f"{message['role']}: {message['content']}" for message in messages]
@@ -49,6 +71,16 @@ class LocalLanguageModel:
             self._check_fits(inputs["input_ids"].shape[1] + sampling.max_tokens)
             inputs = inputs.to(self._model.device)
             return sample_replies(self._model, self._tokenizer, inputs, sampling, [seed], stop)[0]
+
+    @cached_property
+    def _has_system_role(self) -> bool:
+        """Some templates raise an error for that role, and some drop its text in silence."""
+        marker = "Speak of marmalade."
+        probe = [{"role": "system", "content": marker}, {"role": "user", "content": "Hello."}]
+        try:
+            return marker in self._tokenizer.apply_chat_template(probe, tokenize=False)
+        except TemplateError:
+            return False
 
     @torch.inference_mode()
     def complete(self, texts: Sequence[str], stop: str, max_tokens: int) -> list[Reply]:

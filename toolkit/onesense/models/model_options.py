@@ -1,19 +1,22 @@
 """From the model and settings that a user names to a full `ModelSpec`."""
 
 import math
-from dataclasses import dataclass, replace
+import os
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from onesense.core import limits
 from onesense.core.errors import OnesenseError
 from onesense.core.plugins import MODELS, plugin_names
+from onesense.core.privacy import public_name
 from onesense.core.runtime import Runtime
 from onesense.core.user_code import FUNCTION, function_label, is_function
 from onesense.models.functions import pin_function
-from onesense.models.generators import IMPORTED, ModelSpec, generator_module
+from onesense.models.generators import IMPORTED, OPENAI, ModelSpec, generator_module
 from onesense.models.presets import PRESETS
-from onesense.models.weights import Quantization, Weights, pin
+from onesense.models.request_fields import RequestFields
+from onesense.models.weights import OPENAI_URL, Quantization, Weights, pin
 
 _PLAIN_SETTINGS = (
     "size",
@@ -32,7 +35,8 @@ class Model:
     """An image model as a user names it: a preset, Hub id, folder, file or `pictograms`.
 
     It may also be a function `(prompt, seed) -> image`, as itself or as `py:FILE.py:NAME`, or a
-    diffusers pipeline in memory.
+    diffusers pipeline in memory. `openai:NAME` is drawn by OpenAI, or by the server at `url`, and
+    `fields` are added to each request to it.
 
     A setting left as None keeps the run's stored value, or else the model's default.
     """
@@ -50,6 +54,8 @@ class Model:
     lora_scale: float | None = None
     provider: str | None = None
     prediction_type: str | None = None
+    url: str | None = None
+    fields: RequestFields | None = field(default=None, hash=False)
 
     def __post_init__(self) -> None:
         if not (callable(self.name) or (isinstance(self.name, str) and self.name.strip())):
@@ -60,6 +66,12 @@ class Model:
             raise OnesenseError(f"--steps must be from 1 to 1000, not {self.steps}.")
         if not all(math.isfinite(value or 0) for value in (self.guidance, self.lora_scale)):
             raise OnesenseError("--guidance and --lora-scale must be finite numbers.")
+        if (self.url or self.fields) and not self.is_openai:
+            raise OnesenseError("--model-url and --model-field go with --model openai:NAME.")
+
+    @property
+    def is_openai(self) -> bool:
+        return isinstance(self.name, str) and self.name.startswith(f"{OPENAI}:")
 
     @property
     def shown_as(self) -> str:
@@ -67,6 +79,8 @@ class Model:
             return self.label
         if is_function(self.name):
             return function_label(self.name)
+        if self.is_openai:  # A server may name its model by a private path.
+            return public_name(self.name)
         name = self.name if self.name in PRESETS else _short(self.name)
         return f"{name}+{_short(self.lora)}" if self.lora else name
 
@@ -94,6 +108,8 @@ def _starting_point(model: Model, stored: ModelSpec | None, runtime: Runtime) ->
     if is_function(model.name):
         kept = stored if stored and stored.source == FUNCTION else ModelSpec(source=FUNCTION)
         return replace(kept, weights=pin_function(model.name, f"model {model.shown_as}"))
+    if model.is_openai or model.name == OPENAI:
+        return _served(model, stored if stored and stored.source == OPENAI else None)
     if model.name in plugin_names(MODELS):
         if model.name in ("diffusers", "providers"):
             raise OnesenseError(f"{model.name!r} is not a model. Give a preset, Hub id or path.")
@@ -102,7 +118,7 @@ def _starting_point(model: Model, stored: ModelSpec | None, runtime: Runtime) ->
     if stored and stored.weights and stored.preset == (model.name if preset else None):
         if preset or (stored.provider and stored.weights.name == model.name):
             return stored
-        if not stored.provider and not model.provider:
+        if not stored.is_remote and not model.provider:
             return replace(stored, weights=pin(model.name, stored.weights))
     if model.provider:  # A provider serves the weights it has, so no revision can be pinned.
         name = preset.weights.name if preset and preset.weights else model.name
@@ -111,6 +127,16 @@ def _starting_point(model: Model, stored: ModelSpec | None, runtime: Runtime) ->
         return ModelSpec(source="diffusers", weights=_pin_or_suggest(model.name))
     slow_half = preset.dtype == "float16" and runtime.torch_device() == "cpu"
     return replace(preset, weights=_pinned(preset), dtype="float32" if slow_half else preset.dtype)
+
+
+def _served(model: Model, stored: ModelSpec | None) -> ModelSpec:
+    if not (name := model.name.partition(":")[2].strip()):
+        raise OnesenseError("Name the server's model, as in --model openai:gpt-image-2.6-flare.")
+    spec = stored or ModelSpec(source=OPENAI)
+    kept = spec.weights.url if spec.weights else None
+    url = model.url or kept or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+    weights = pin(name, spec.weights, quantize=model.quantize, url=url, fields=model.fields)
+    return replace(spec, weights=weights)
 
 
 def _pinned(preset: ModelSpec) -> Weights:
@@ -123,7 +149,7 @@ def _pin_or_suggest(name: str) -> Weights:
         presets = ", ".join(preset for preset in PRESETS if ":" not in preset)
         raise OnesenseError(
             f"Unknown model {name!r}. Give a Hub id such as owner/name, a folder, a checkpoint"
-            f" file, pictograms, or a preset: {presets}."
+            f" file, openai:NAME, pictograms, or a preset: {presets}."
         )
     return pin(name)
 

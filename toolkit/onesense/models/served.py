@@ -1,80 +1,96 @@
-"""A model behind an OpenAI-compatible server, such as vLLM or llama.cpp."""
+"""A language or vision model behind an OpenAI-compatible server, such as vLLM or llama.cpp."""
 
-import math
-import os
+import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
-import openai
 from PIL import Image
 
-from onesense.core.errors import ItemError, OnesenseError
+from onesense.core.background import overlapped
+from onesense.core.errors import ItemError
+from onesense.core.fallbacks import collecting_fallbacks, note_fallbacks
 from onesense.core.pictures import data_url
 from onesense.core.runtime import Runtime
+from onesense.models.completions import Choice, Completion
+from onesense.models.concessions import (
+    NEUTRAL,
+    NO_LOGPROBS,
+    THINKING,
+    Concession,
+    Fields,
+    conceding,
+    next_concession,
+)
 from onesense.models.language import (
     Discussion,
+    JsonSchema,
     Message,
     Reply,
     Sampling,
-    answer_word,
     picture_messages,
 )
+from onesense.models.openai_api import RejectionError, Server
+from onesense.models.remote import FailureStreak, RefusalError
+from onesense.models.request_fields import read_fields
+from onesense.models.server_errors import read_complaint
 from onesense.models.weights import Weights
 
+logger = logging.getLogger(__name__)
+_CHAT, _TEXT = "chat/completions", "completions"
 _MOST_LOGPROBS = 20  # The ceiling of vLLM and of OpenAI's API.
 _SEED_RANGE = 2**32 - 1  # llama.cpp reads 32 bits and takes all ones as "random".
+_ANSWER_SAMPLES = 10
+_CONTINUE = "Continue the user's text from where it stops. Reply with the continuation alone."
+SAMPLED = f"the server gives no log-probabilities, so {_ANSWER_SAMPLES} answers were sampled"
+BY_CHAT = "the server has no text completions, so the examples were continued in a chat"
+
+
+class _NoTextRouteError(Exception):
+    pass
 
 
 class ServedModel:
-    """The client retries time-outs, dropped connections, 429 and 5xx, and honours Retry-After."""
+    """Learns what its server refuses. What may change a result is noted as a fallback."""
 
     def __init__(self, weights: Weights, runtime: Runtime, image_side: int = 512) -> None:
-        self._weights, self._runtime, self._image_side = weights, runtime, image_side
-        self._client = openai.OpenAI(
-            base_url=weights.url,
-            # Never OPENAI_API_KEY: a run from elsewhere may name any server.
-            api_key=os.environ.get("ONESENSE_API_KEY") or "unset",
-            timeout=runtime.timeout,
-            max_retries=runtime.retries,
-        )
-        # Servers otherwise apply the model's own top_k and penalties. These are not in OpenAI's
-        # API, and strict servers refuse them.
-        self._neutral: dict[str, float] = {"top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0}
+        self._runtime, self._image_side = runtime, image_side
+        self._server = Server(weights, runtime, repeat_slow_requests=True)
+        self._users_fields = read_fields(weights.request_fields)
+        self._streak = FailureStreak(self._server.name)
+        self._conceded: dict[str, frozenset[Concession]] = {}
+        self._gives_logprobs, self._lacks_text_route = False, False
+        self._announced: set[str] = set()
 
-    def chat(self, messages: Sequence[Message], sampling: Sampling, seed: int) -> Reply:
-        choice = self._ask(list(messages), sampling, seed)
-        return Reply(choice.message.content or "", choice.finish_reason != "length")
+    def chat(
+        self,
+        messages: Sequence[Message],
+        sampling: Sampling,
+        seed: int,
+        schema: JsonSchema | None = None,
+    ) -> Reply:
+        shape = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+        options = {"response_format": shape} if schema else {}
+        return self._ask(_CHAT, sampling, seed, messages=list(messages), **options).reply
 
     def complete(self, texts: Sequence[str], stop: str, max_tokens: int) -> list[Reply]:
-        def continued(text: str) -> Reply:
-            greedy = Sampling(temperature=0.0, top_p=1.0, max_tokens=max_tokens)
-            choice = self._request(self._client.completions, greedy, 0, prompt=text, stop=[stop])
-            return Reply(choice.text.partition(stop)[0], choice.finish_reason != "length")
+        greedy = Sampling(temperature=0.0, top_p=1.0, max_tokens=max_tokens)
+        if len(texts) == 1:
+            return [self._continue(texts[0], stop, greedy)]
 
-        with ThreadPoolExecutor(self._runtime.concurrency) as pool:
-            return list(pool.map(continued, texts))
+        def continued(index: int) -> tuple[int, Reply, set[str]]:
+            with collecting_fallbacks() as fallbacks:
+                try:
+                    return index, self._continue(texts[index], stop, greedy), fallbacks
+                except ItemError as error:  # One text must not cost the others.
+                    logger.warning("Text %d has no continuation: %s", index + 1, error)
+                    return index, Reply("", finished=False), fallbacks
+
+        done = sorted(overlapped(continued, range(len(texts)), self._runtime.concurrency))
+        note_fallbacks(*(fallback for *_, fallbacks in done for fallback in fallbacks))
+        return [reply for _, reply, _ in done]
 
     def yes_no(self, picture: Image.Image, questions: Sequence[str]) -> list[tuple[float, float]]:
         image = self._image_part(picture)
-        answers = []
-        for question in questions:
-            choice = self._ask(
-                picture_messages(image, [question]),
-                Sampling(temperature=1.0, top_p=1.0, max_tokens=1),
-                seed=0,
-                logprobs=True,
-                top_logprobs=_MOST_LOGPROBS,
-            )
-            if not (choice.logprobs and choice.logprobs.content):
-                raise OnesenseError(f"{self._server} returns no logprobs, which this judge needs.")
-            top = choice.logprobs.content[0].top_logprobs
-            yes, no = (
-                math.fsum(math.exp(e.logprob) for e in top if answer_word(e.token) == word)
-                for word in ("yes", "no")
-            )
-            answers.append((yes, no))
-        return answers
+        return [self._yes_no(picture_messages(image, [question])) for question in questions]
 
     def discuss(self, pictures: Sequence[Image.Image], request: str) -> Discussion:
         images = [self._image_part(picture) for picture in pictures]
@@ -84,52 +100,102 @@ class ServedModel:
             for t in conversations
         ]
 
-    def _image_part(self, picture: Image.Image) -> dict[str, Any]:
+    def _image_part(self, picture: Image.Image) -> dict[str, object]:
         url = data_url(picture, self._image_side, "PNG")
         return {"type": "image_url", "image_url": {"url": url}}
 
-    @property
-    def _server(self) -> str:
-        return f"The server at {self._weights.url}"
-
-    def _ask(self, messages: list[Any], sampling: Sampling, seed: int, **options: Any) -> Any:
-        return self._request(
-            self._client.chat.completions, sampling, seed, messages=messages, **options
-        )
-
-    def _request(self, route: Any, sampling: Sampling, seed: int, **options: Any) -> Any:
-        neutral = self._neutral
+    def _continue(self, text: str, stop: str, sampling: Sampling) -> Reply:
         try:
-            response = route.create(
-                model=self._weights.name,
-                temperature=sampling.temperature,
-                top_p=sampling.top_p,
-                max_tokens=sampling.max_tokens,
-                seed=seed % _SEED_RANGE,
-                extra_body=neutral,
-                **options,
-            )
-        except openai.APIStatusError as error:
-            if error.status_code in (400, 422) and any(n in error.response.text for n in neutral):
-                self._neutral = {}
-                return self._request(route, sampling, seed, **options)
-            raise self._refusal(error) from error
-        except openai.APIConnectionError as error:
-            raise OnesenseError(
-                f"{self._server} did not answer in {self._runtime.retries + 1} tries: {error}"
-            ) from error
-        except ValueError:
-            response = None
-        if not getattr(response, "choices", None):
-            raise OnesenseError(
-                f"{self._server} sent no completion. Should its address end in /v1?"
-            )
-        return response.choices[0]
+            if self._lacks_text_route:
+                raise _NoTextRouteError
+            reply = self._ask(_TEXT, sampling, 0, prompt=text, stop=[stop]).reply
+            written = reply.text
+        except _NoTextRouteError:
+            messages = [{"role": "system", "content": _CONTINUE}, {"role": "user", "content": text}]
+            reply = self.chat(messages, sampling, 0)
+            self._lacks_text_route = True
+            self._note(BY_CHAT)
+            answer = Reply(reply.text).answer()
+            # A chat model often begins by repeating the unfinished line.
+            written = " " + answer.removeprefix(text.rpartition("\n")[2]).lstrip()
+        return Reply(written.partition(stop)[0], reply.finished or stop in written)
 
-    def _refusal(self, error: openai.APIStatusError) -> OnesenseError:
-        detail = f"status {error.status_code}, {' '.join(error.response.text.split())[:300]}"
-        if error.status_code in (401, 403):
-            return OnesenseError(f"{self._server} refused the key. Set it in ONESENSE_API_KEY.")
-        if error.status_code in (400, 413) and "context" in detail.casefold():
-            return ItemError(f"the request is too long for the server: {detail}")
-        return OnesenseError(f"{self._server} failed for the model {self._weights.name}: {detail}")
+    def _yes_no(self, messages: object) -> tuple[float, float]:
+        if NO_LOGPROBS not in self._conceded.get(_CHAT, ()):
+            first_token = Sampling(temperature=1.0, top_p=1.0, max_tokens=1)
+            logprobs = {"logprobs": True, "top_logprobs": _MOST_LOGPROBS}
+            choice = self._ask(_CHAT, first_token, 0, messages=messages, **logprobs)
+            if choice.ran_out_thinking:
+                raise ItemError("the reply was cut off by the length limit before its answer")
+            if found := choice.yes_and_no():
+                self._gives_logprobs = True
+                return found
+            if self._gives_logprobs:  # Sampling now would mix two measures in one judge.
+                ending = self._server.shareable(str(choice.finish_reason))
+                raise ItemError(f"the server sent no logprobs this time (finish_reason {ending})")
+        self._note(SAMPLED)
+        few_words = Sampling(temperature=1.0, top_p=1.0, max_tokens=16)
+        samples = (
+            self._ask(_CHAT, few_words, s, messages=messages) for s in range(_ANSWER_SAMPLES)
+        )
+        words = [sample.first_word for sample in samples]
+        return words.count("yes") / _ANSWER_SAMPLES, words.count("no") / _ANSWER_SAMPLES
+
+    def _ask(self, route: str, sampling: Sampling, seed: int, **options: object) -> Choice:
+        asked = {**vars(sampling), "seed": seed % _SEED_RANGE, **NEUTRAL, **options}
+        sets_limit = {"max_tokens", "max_completion_tokens"} & self._users_fields.keys()
+        made = self._conceded.get(route, frozenset())
+        with self._streak.counting():
+            while True:
+                fields, fallbacks = conceding(asked, made)
+                if sets_limit:
+                    fields = {**fields, "max_tokens": None, "max_completion_tokens": None}
+                fields = {**fields, **self._users_fields}
+                try:
+                    choice = self._choice(route, fields)
+                except RejectionError as rejection:
+                    if not (concession := next_concession(rejection.complaint, asked, made)):
+                        raise self._failure(route, rejection, fields) from rejection
+                else:
+                    may_think = route == _CHAT and not sets_limit and THINKING not in made
+                    if not (may_think and choice.ran_out_thinking):
+                        break
+                    concession = THINKING
+                made |= {concession}
+        # Kept only now that they have worked: an error may merely quote the whole request.
+        self._conceded[route] = made | self._conceded.get(route, frozenset())
+        self._note(*fallbacks)
+        return choice
+
+    def _choice(self, route: str, fields: Fields) -> Choice:
+        choice = self._server.post(route, fields, Completion).choices[0]
+        if choice.error:
+            raise RejectionError(read_complaint(200, {"error": choice.error}))
+        if refusal := choice.refusal:
+            raise RefusalError(f"the server refused the request: {self._server.shareable(refusal)}")
+        if (
+            choice.finish_reason in ("error", "abort")
+            or (choice.message, choice.text) == (None,) * 2
+        ):
+            ending = self._server.shareable(str(choice.finish_reason))
+            raise ItemError(f"the server sent no whole message (finish_reason {ending})")
+        try:
+            choice.reply.text.encode()
+        except UnicodeEncodeError as error:
+            raise ItemError("the server's reply is not valid Unicode: a lone surrogate") from error
+        return choice
+
+    def _failure(self, route: str, rejection: RejectionError, fields: Fields) -> Exception:
+        complaint = rejection.complaint
+        never_worked = route == _TEXT and _TEXT not in self._conceded
+        unserved = complaint.status in (200, 400, 404, 405, 422, 501)
+        if never_worked and unserved and not complaint.is_about_content:
+            return _NoTextRouteError()
+        settings = {n: value for n, value in fields.items() if n not in ("messages", "prompt")}
+        return self._server.explain(complaint, settings)
+
+    def _note(self, *fallbacks: str) -> None:
+        note_fallbacks(*fallbacks)
+        for fallback in set(fallbacks) - self._announced:
+            self._announced.add(fallback)
+            logger.warning("%s: %s.", self._server.name, fallback)

@@ -3,23 +3,26 @@
 import gc
 import hashlib
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Literal
-from urllib.parse import urlsplit
+from typing import Annotated, Literal
 
 import httpx2
 from huggingface_hub import errors, get_token, resolve_revision
+from pydantic import Field
 
 from onesense.core.errors import ModelUnavailableError, OnesenseError
 from onesense.core.files import digest
 from onesense.core.privacy import public_name
+from onesense.models.request_fields import RequestFields, stored_fields
 
 Quantization = Literal["4bit", "8bit"]
 FINGERPRINT = "fingerprint:"
+OPENAI_URL = "https://api.openai.com/v1"
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Weights:
     revision: str | None = None
     quantize: Quantization | None = None
     url: str | None = None
+    # A JSON object that is added to each request. Unset, it is not stored, and changes no hash.
+    request_fields: Annotated[str | None, Field(exclude_if=lambda text: text is None)] = None
 
     @property
     def is_local(self) -> bool:
@@ -46,7 +51,8 @@ class Weights:
     def identity(self) -> dict[str, object]:
         """What decides the model's output. Where its files or its server are does not."""
         name = "local files" if self.is_local else self.name
-        return {"name": name, "revision": self.revision, "quantize": self.quantize}
+        fields = {"request_fields": self.request_fields} if self.request_fields else {}
+        return {"name": name, "revision": self.revision, "quantize": self.quantize, **fields}
 
 
 def pin(
@@ -55,6 +61,7 @@ def pin(
     *,
     quantize: Quantization | None = None,
     url: str | None = None,
+    fields: RequestFields | None = None,
 ) -> Weights:
     """Resolve `name`, or `name@revision`. What is left out stays as in `stored`."""
     repository, _, revision = name.partition("@")
@@ -68,7 +75,10 @@ def pin(
             raise OnesenseError(
                 "A served model cannot be quantized from here; do it on its server."
             )
-        return Weights(name, url=url)
+        kept = stored.request_fields if stored else None
+        return Weights(name, url=url, request_fields=stored_fields(fields) if fields else kept)
+    if fields:
+        raise OnesenseError(f"Request fields go to a server, and {name} has no address.")
     if Path(name).exists():
         return Weights(str(Path(name).resolve()), _fingerprint(Path(name)), quantize)
     if stored and not stored.is_local and not revision:
@@ -129,11 +139,13 @@ def _explain(name: str, error: BaseException) -> str:
 
 
 def _check_url(url: str) -> None:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise OnesenseError(f"{url!r} is not a server address like http://localhost:8000/v1.")
-    if parts.username or parts.password or parts.query:
+    if re.search(r"^[^/]*(?://)?[^/]*@|\?", url):
         raise OnesenseError("A server's address is stored, so put its key in ONESENSE_API_KEY.")
+    with suppress(httpx2.InvalidURL):
+        parts = httpx2.URL(url)
+        if parts.scheme in ("http", "https") and parts.host and (parts.port or 0) < 2**16:
+            return
+    raise OnesenseError(f"{url!r} is not a server address like http://localhost:8000/v1.")
 
 
 def _fingerprint(path: Path) -> str:

@@ -80,6 +80,11 @@ def strategy_method(name: str, spec: Spec, cases: Sequence[Case]) -> Method:
 
 def _method(name: str, parts: Mapping[str, Any]) -> Method:
     leaves = dict(_leaves(parts))
+    leaves |= {
+        f"{part}.request_fields": weights.request_fields
+        for part, weights in leaves.items()
+        if isinstance(weights, Weights) and weights.request_fields
+    }
     return Method(
         name=name,
         models={n: _identity(value) for n, value in leaves.items() if isinstance(value, Weights)},

@@ -28,6 +28,8 @@ class Estimate:
     image_bytes: int
     # These are counted at `ASSUMED_SIDE`.
     models_of_unknown_size: list[str]
+    # Of `images`, those that are each one request to a server, which may bill for it.
+    requests: int = 0
 
 
 def estimate(request: Request) -> Estimate:
@@ -46,6 +48,7 @@ def estimate(request: Request) -> Estimate:
     images_of_a_model = len(set(map(_text_of, prompts))) * seeds
     sides = {m.shown_as: _side(m) for m in request.model_choices or [Model(DEFAULT_MODEL)]}
     pixels = images_of_a_model * sum((side or ASSUMED_SIDE) ** 2 for side in sides.values())
+    remote = {m.shown_as for m in request.model_choices if m.provider or m.is_openai}
     return Estimate(
         models=list(sides),
         strategies=list(spec.strategies),
@@ -56,6 +59,7 @@ def estimate(request: Request) -> Estimate:
         images=images_of_a_model * len(sides),
         image_bytes=round(pixels * _PNG_BYTES_PER_PIXEL),
         models_of_unknown_size=[label for label, side in sides.items() if not side],
+        requests=images_of_a_model * len(remote),
     )
 
 

@@ -16,6 +16,7 @@ from onesense.models.weights import Weights
 
 CONTROL = "pictograms"
 IMPORTED = "imported"
+OPENAI = "openai"
 BLANK = "the image is blank; a safety filter may have removed it"
 CONTROL_NOTICE = (
     "pictograms is a control, not an image model: it retrieves one OpenMoji pictogram"

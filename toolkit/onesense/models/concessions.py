@@ -1,0 +1,90 @@
+"""Asking again in another way where a server refuses part of a request."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import cast
+
+from onesense.models.language import SYSTEM_AS_USER, Message, without_system_role
+from onesense.models.server_errors import Complaint
+
+Fields = Mapping[str, object]
+# Servers otherwise apply the model's own top_k and penalties. These are not in OpenAI's API.
+NEUTRAL: Fields = {"top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0}
+THINKING_TOKENS = 4096
+_FEWER_LOGPROBS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Concession:
+    """`fallback` is recorded with the result, unless the model's output cannot differ."""
+
+    is_called_for: Callable[[Complaint], object]
+    changes: Callable[[Fields], Fields]
+    fallback: str | None = None
+
+
+def _leaving_out(*names: str, fallback: str | None) -> Concession:
+    return Concession(
+        lambda complaint: complaint.names(names),
+        lambda fields: {name: None for name in names if fields.get(name) is not None},
+        fallback,
+    )
+
+
+def _folded(fields: Fields) -> Fields:
+    messages = cast("list[Message]", fields.get("messages", []))
+    folded = without_system_role(messages)
+    return {"messages": folded} if folded != messages else {}
+
+
+THINKING = Concession(
+    lambda complaint: re.search("model output limit was reached", complaint.reason),
+    lambda fields: {"max_tokens": cast(int, fields["max_tokens"]) + THINKING_TOKENS},
+    f"the model thinks first, so it was given {THINKING_TOKENS:,} more tokens",
+)
+NO_LOGPROBS = _leaving_out("logprobs", "top_logprobs", fallback=None)
+# Both tried and applied in this order.
+CONCESSIONS = (
+    _leaving_out(
+        *NEUTRAL, fallback="the server's own top_k, min_p and repetition_penalty could not be unset"
+    ),
+    THINKING,
+    Concession(
+        lambda complaint: complaint.names(["max_tokens", "max_completion_tokens"]),
+        lambda fields: {"max_tokens": None, "max_completion_tokens": fields["max_tokens"]},
+    ),
+    *(
+        _leaving_out(name, fallback=f"the server takes no {name}, so its own applied")
+        for name in ("temperature", "top_p", "seed")
+    ),
+    _leaving_out("stop", fallback=None),
+    Concession(
+        lambda complaint: complaint.names(["top_logprobs", "logprobs"]),
+        lambda fields: {"top_logprobs": _FEWER_LOGPROBS} if fields.get("top_logprobs") else {},
+    ),
+    NO_LOGPROBS,
+    Concession(
+        lambda complaint: complaint.names(["response_format", "json_schema"]),
+        lambda fields: {"response_format": None} if "response_format" in fields else {},
+        "the server takes no JSON schema, so the reply was not held to one",
+    ),
+    Concession(lambda complaint: complaint.names(["system", "roles"]), _folded, SYSTEM_AS_USER),
+)
+
+
+def conceding(fields: Fields, made: frozenset[Concession]) -> tuple[Fields, list[str]]:
+    """The request after the concessions, and the fallbacks among those that changed it."""
+    fallbacks = []
+    for concession in CONCESSIONS:
+        if concession in made and (changes := concession.changes(fields)):
+            fields = {**fields, **changes}
+            fallbacks += [concession.fallback] if concession.fallback else []
+    return fields, fallbacks
+
+
+def next_concession(
+    complaint: Complaint, fields: Fields, made: frozenset[Concession]
+) -> Concession | None:
+    useful = (c for c in CONCESSIONS if c not in made and c.changes(fields))
+    return next((concession for concession in useful if concession.is_called_for(complaint)), None)

@@ -1,0 +1,127 @@
+"""Requests to OpenAI, or to any server with its API, through its client."""
+
+import os
+from collections.abc import Mapping
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+import httpx2
+import openai
+from pydantic import BaseModel, ValidationError
+
+from onesense.core.errors import ItemError, OnesenseError
+from onesense.core.runtime import Runtime
+from onesense.models.remote import BoundedClient, RefusalError
+from onesense.models.server_errors import Complaint, read_complaint, shareable
+from onesense.models.weights import OPENAI_URL, Weights
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+def is_openai(url: str) -> bool:
+    return urlsplit(url.casefold())[:2] == urlsplit(OPENAI_URL)[:2]
+
+
+def key_for(url: str) -> str | None:
+    """A run from elsewhere may name any server, so OpenAI's key goes to OpenAI alone."""
+    for variable in ["OPENAI_API_KEY"] * is_openai(url) + ["ONESENSE_API_KEY"]:
+        if key := os.environ.get(variable, "").strip():
+            if not (key.isascii() and key.isprintable()):
+                raise OnesenseError(f"{variable} holds characters that no key has.")
+            return key
+    return None
+
+
+class RejectionError(Exception):
+    """An error reply. The caller may ask differently, or raise `Server.explain` of it."""
+
+    def __init__(self, complaint: Complaint) -> None:
+        self.complaint = complaint
+
+
+class Server:
+    """The client retries time-outs, dropped connections, 429 and 5xx, and honours Retry-After."""
+
+    def __init__(self, weights: Weights, runtime: Runtime, *, repeat_slow_requests: bool) -> None:
+        assert weights.url
+        self._model, self._url, self._tries = weights.name, weights.url, runtime.retries + 1
+        self._key, self._answered = key_for(self._url), 0
+        self.name = f"The server at {self._url}"
+        key = self._key or "unset"
+        # The client would fill these from OpenAI's variables, whatever the address.
+        headers: dict[str, str | openai.Omit] = {"Authorization": f"Bearer {key}"}
+        if not is_openai(self._url):
+            headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
+        self._headers = headers
+        self._client = openai.OpenAI(
+            base_url=self._url,
+            api_key=key,
+            max_retries=runtime.retries,
+            http_client=BoundedClient(runtime.timeout, repeat_slow_requests=repeat_slow_requests),
+        )
+
+    def post(self, route: str, fields: Mapping[str, object], shape: type[Shape]) -> Shape:
+        """A field that is None is left out. Raises RejectionError for any error that is sent."""
+        sent = {name: value for name, value in fields.items() if value is not None}
+        response = self._send(route, {"model": self._model, **sent})
+        try:
+            body = response.json()
+        except ValueError:
+            body = None
+        if not isinstance(body, dict):
+            wanted = "image" if route.startswith("images") else "completion"
+            raise OnesenseError(f"{self.name} sent no {wanted}. Should its address end in /v1?")
+        if body.get("error") or body.get("object") == "error":
+            raise RejectionError(read_complaint(response.status_code, body))
+        try:
+            return shape.model_validate(body)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place = ".".join(map(str, problem["loc"]))
+            cause = f"the server's reply is malformed at {place} ({problem['msg']})"
+            raise ItemError(f"{cause}: {self.shareable(response.text)}") from error
+
+    def _send(self, route: str, body: dict[str, object]) -> httpx2.Response:
+        while True:
+            answered = self._answered
+            try:
+                response = self._client.post(
+                    route, body=body, cast_to=httpx2.Response, options={"headers": self._headers}
+                )
+            except openai.APIStatusError as error:
+                complaint = read_complaint(error.status_code, error.body)
+                limited = complaint.status == 429 and not complaint.is_out_of_credit
+                if limited and self._tries > 1 and self._answered > answered:
+                    continue  # Our other requests took the allowance, so the run is getting on.
+                raise RejectionError(complaint) from error
+            except openai.APIConnectionError as error:
+                if isinstance(error.__cause__, ItemError):
+                    raise error.__cause__ from None
+                cause = self.shareable(str(error.__cause__ or error))
+                raise OnesenseError(
+                    f"{self.name} did not answer in {self._tries} tries: {cause}"
+                ) from error
+            self._answered += 1
+            return response
+
+    def explain(self, complaint: Complaint, settings: Mapping[str, object]) -> OnesenseError:
+        """An ItemError where other requests may succeed. `settings` go with every request."""
+        status, sent = complaint.status, (n for n, value in settings.items() if value is not None)
+        detail = f"{self.shareable(complaint.reason)} (status {status})"
+        if complaint.is_about_content:
+            return RefusalError(f"the server refused the request: {detail}")
+        if complaint.is_out_of_credit:
+            cause = "says that the account's quota or credit is used up"
+        elif status in (401, 403):
+            variable = "OPENAI_API_KEY" if is_openai(self._url) else "ONESENSE_API_KEY"
+            cause = f"refused the key in {variable}" if self._key else f"needs a key in {variable}"
+        elif status == 429:
+            cause = "is limiting requests. Lower --concurrency or raise --retries"
+        elif status in (200, 400, 422) and not complaint.names(["model", *sent]):
+            return ItemError(f"the server failed the request: {detail}")
+        else:
+            cause = f"failed for the model {self._model}"
+        return OnesenseError(f"{self.name} {cause}: {detail}")
+
+    def shareable(self, reason: str) -> str:
+        return shareable(reason, self._url, self._key)
