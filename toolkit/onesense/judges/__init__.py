@@ -4,13 +4,15 @@ A module has any `DEFAULT_MODEL`, a `Settings` dataclass with a `threshold`, and
 `load(weights, settings, runtime)`, which returns a `Judge`. One that can answer any yes/no
 question sets `ANSWERS_QUESTIONS`, and is given the clarifier's too. One whose scores depend on
 its threshold has `rescore(raw, settings)`, and one whose settings name a further model has
-`pinned(settings)`.
+`pinned(settings)`. One that has gained settings lists in `EARLIER_SETTINGS` the values that
+stand for them in a run stored without them.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any, Protocol, get_type_hints
 
 from PIL import Image
 from pydantic import TypeAdapter, ValidationError
@@ -20,6 +22,7 @@ from onesense.core.nouns import Case, Region, Verdict
 from onesense.core.plugins import JUDGES, load_plugin, module_names
 from onesense.core.runtime import Runtime
 from onesense.core.user_code import FUNCTION, function_label, is_function, load_function
+from onesense.judges._accuracy import SIMILARITY_ACCURACY, Accuracy
 from onesense.models.functions import pin_function
 from onesense.models.weights import Quantization, Weights, pin
 
@@ -96,7 +99,9 @@ def resolve_judge(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpec:
     kept = stored.weights if stored else None
     if choice.url and not (model or kept):
         raise OnesenseError(f"Name the server's model too, as in --judge {kind}:MODEL.")
-    settings = _settings(module, {**(stored.settings if stored else {}), **choice.options})
+    settings = _settings(
+        module, (judge_options(stored) if stored else {}) | _decoded(module, choice)
+    )
     if hasattr(module, "pinned"):
         settings = module.pinned(settings)
     if kept and model == "" and kept.is_local and not choice.quantize:
@@ -106,7 +111,7 @@ def resolve_judge(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpec:
     else:
         name = model or (kept.name if kept else module.DEFAULT_MODEL)
         weights = pin(name, kept, quantize=choice.quantize, url=choice.url)
-    return JudgeSpec(kind, weights, TypeAdapter(module.Settings).dump_python(settings, mode="json"))
+    return JudgeSpec(kind, weights, _to_store(module, settings))
 
 
 def _resolve_function(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpec:
@@ -119,9 +124,16 @@ def _resolve_function(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpe
     return JudgeSpec(FUNCTION, code, vars(settings))
 
 
+def judge_options(spec: JudgeSpec) -> dict[str, Any]:
+    """The options that give a new run this judge's settings."""
+    installed = spec.kind in module_names(JUDGES)
+    earlier = getattr(_module(spec.kind), "EARLIER_SETTINGS", {}) if installed else {}
+    return {**earlier, **spec.settings}
+
+
 def load_judge(spec: JudgeSpec, runtime: Runtime) -> Judge:
     module = _module(spec.kind)
-    return module.load(spec.weights, _settings(module, spec.settings), runtime)
+    return module.load(spec.weights, _settings(module, judge_options(spec)), runtime)
 
 
 def with_threshold(spec: JudgeSpec, threshold: float) -> JudgeSpec:
@@ -134,7 +146,7 @@ def verdict_reader(spec: JudgeSpec) -> Callable[[Verdict], Verdict]:
     if spec.kind not in module_names(JUDGES):  # Reading a run needs none of its maker's code.
         return lambda verdict: verdict
     module = _module(spec.kind)
-    settings = _settings(module, spec.settings)
+    settings = _settings(module, judge_options(spec))
 
     def read(verdict: Verdict) -> Verdict:
         if not (verdict.raw and hasattr(module, "rescore")):
@@ -145,12 +157,43 @@ def verdict_reader(spec: JudgeSpec) -> Callable[[Verdict], Verdict]:
     return read
 
 
+def measured_accuracy(spec: JudgeSpec) -> Accuracy | None:
+    """How this judge did on labelled images. None where its model or settings were not measured."""
+    if spec.kind != "similarity" or not spec.weights or spec.weights.quantize:
+        return None
+    module = _module(spec.kind)
+    held = judge_options(spec)
+    defaults = module.Settings(method=held["method"])
+    if spec.weights.name != module.DEFAULT_MODEL or _settings(module, held) != defaults:
+        return None
+    return SIMILARITY_ACCURACY[defaults.method]
+
+
 def answers_questions(spec: JudgeSpec) -> bool:
     return getattr(_module(spec.kind), "ANSWERS_QUESTIONS", False)
 
 
 def _module(kind: str) -> ModuleType:
     return load_plugin(JUDGES, kind)
+
+
+def _decoded(module: ModuleType, choice: JudgeChoice) -> dict[str, Any]:
+    """A command line gives a list, a mapping or None as JSON text."""
+    options, types = dict(choice.options), get_type_hints(module.Settings)
+    for name, value in options.items():
+        if name in types and isinstance(value, str) and value.startswith(("[", "{", "null")):
+            with suppress(ValidationError):  # Then it is plain text, and is checked as such.
+                options[name] = TypeAdapter(types[name]).validate_json(value)
+    return options
+
+
+def _to_store(module: ModuleType, settings: Any) -> dict[str, Any]:
+    """The earlier method is stored as it always was, so that its runs stay comparable."""
+    values = TypeAdapter(module.Settings).dump_python(settings, mode="json")
+    earlier = getattr(module, "EARLIER_SETTINGS", {})
+    if all(values[name] == value for name, value in earlier.items()):
+        return {name: value for name, value in values.items() if name not in earlier}
+    return values
 
 
 def _settings(module: ModuleType, values: Mapping[str, Any]) -> Any:

@@ -14,6 +14,7 @@ from onesense.models.weights import Weights, pin
 from onesense.stats.metrics import duplicate_score
 
 DEFAULT_MODEL = votes.DEFAULT_MODEL
+EARLIER_SETTINGS = {"similarity_method": "crops"}
 _CLEARED = "cleared"
 
 
@@ -23,6 +24,7 @@ class Settings(votes.Settings):
     # About what a second sense scores one standard deviation above unrelated captions.
     clear_below: Annotated[float, Field(ge=0, le=1)] = 0.14
     similarity_model: str | Weights = similarity.DEFAULT_MODEL
+    similarity_method: similarity.Method = "windows"
 
 
 def pinned(settings: Settings) -> Settings:
@@ -32,7 +34,8 @@ def pinned(settings: Settings) -> Settings:
 
 def load(weights: Weights, settings: Settings, runtime: Runtime) -> "Cascade":
     assert isinstance(settings.similarity_model, Weights)
-    first = similarity.load(settings.similarity_model, similarity.Settings(), runtime)
+    clearing = similarity.Settings(method=settings.similarity_method)
+    first = similarity.load(settings.similarity_model, clearing, runtime)
     return Cascade(first, votes.load(weights, settings, runtime), settings)
 
 

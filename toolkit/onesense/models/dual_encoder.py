@@ -1,14 +1,16 @@
 """CLIP-like models, which place images and captions in one space."""
 
+import math
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
 
 import torch
 from PIL import Image
-from transformers import AutoModel, AutoProcessor
+from transformers import AutoModel, AutoProcessor, BatchFeature
 
 from onesense.core.errors import OnesenseError
+from onesense.core.nouns import Region
 from onesense.core.runtime import Runtime
 from onesense.models.pretrained import load_pretrained
 from onesense.models.weights import Weights
@@ -23,6 +25,14 @@ class DualEncoder:
             raise OnesenseError(f"{weights.name} is not a CLIP-like model such as SigLIP.")
         self._lock = threading.Lock()
         self.texts = lru_cache(maxsize=4096)(self._encode_texts)
+        self.token_limit: int = self._model.config.text_config.max_position_embeddings
+        # SigLIP, and SigLIP 2 at a fixed size: a square grid of patches, pooled by attention.
+        self.pools_windows: bool = self._model.config.model_type == "siglip"
+
+    def is_too_long(self, text: str) -> bool:
+        with self._lock:
+            tokens = self._processor.tokenizer(text.lower(), verbose=False)["input_ids"]
+        return len(tokens) > self.token_limit
 
     def _encode_texts(self, texts: tuple[str, ...]) -> torch.Tensor:
         with self._lock:
@@ -30,16 +40,50 @@ class DualEncoder:
             inputs = self._processor(
                 text=[text.lower() for text in texts],
                 padding="max_length",
-                max_length=self._model.config.text_config.max_position_embeddings,
+                max_length=self.token_limit,
                 truncation=True,
                 return_tensors="pt",
             )
         return _unit(self._model.get_text_features(**inputs.to(self._model.device)).pooler_output)
 
     def images(self, pictures: Sequence[Image.Image]) -> torch.Tensor:
+        return _unit(self._model.get_image_features(**self._pixels(pictures)).pooler_output)
+
+    def windows(
+        self,
+        pictures: Sequence[Image.Image],
+        attended: Sequence[Region],
+        averaged: Sequence[Region],
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """A vector for each picture and window, from one pass and one set of keys and values.
+
+        The model's own head weighs the patches of an `attended` window. It favours a few that
+        sum up the whole picture, so only an `averaged` window tells where a thing is.
+        """
+        patches = self._model.vision_model(**self._pixels(pictures)).last_hidden_state
+        side = math.isqrt(patches.shape[1])
+        inside, members = (_covered(w, side).to(patches) for w in (attended, averaged))
+        # An averaged window attends to one further token, the mean of its patches.
+        tokens = torch.cat([patches, members / members.sum(1, keepdim=True) @ patches], dim=1)
+        hidden = torch.block_diag(inside, torch.eye(len(averaged)).to(inside)) == 0
+        head = self._model.vision_model.head
+        probes = head.probe.expand(len(pictures), len(hidden), -1)
+        pooled, _ = head.attention(probes, tokens, tokens, attn_mask=hidden, need_weights=False)
+        vectors = _unit(pooled + head.mlp(head.layernorm(pooled)))
+        return vectors[:, : len(attended)], vectors[:, len(attended) :]
+
+    def _pixels(self, pictures: Sequence[Image.Image]) -> BatchFeature:
         inputs = self._processor(images=list(pictures), return_tensors="pt")
-        inputs = inputs.to(self._model.device, dtype=self._model.dtype)
-        return _unit(self._model.get_image_features(**inputs).pooler_output)
+        return inputs.to(self._model.device, dtype=self._model.dtype)
+
+
+def _covered(windows: Sequence[Region], side: int) -> torch.Tensor:
+    """For each window, the patches of a square grid that reach into it."""
+    covered = torch.zeros(len(windows), side, side)
+    for grid, window in zip(covered, windows, strict=True):
+        left, top, right, bottom = (round(edge * side, 3) for edge in window)
+        grid[int(top) : math.ceil(bottom), int(left) : math.ceil(right)] = 1
+    return covered.flatten(1)
 
 
 def _unit(vectors: torch.Tensor) -> torch.Tensor:
