@@ -102,7 +102,7 @@ def _worse_cases(pairs: Pairs) -> list[dict[str, Any]]:
     worse: list[dict[str, Any]] = []
     for metric in GATED_METRICS:
         for case, values in pairs.get(metric, {}).items():
-            before, after = (round(100 * fmean(side), 4) for side in zip(*values, strict=True))
+            _, before, after = (round(100 * fmean(side), 4) for side in zip(*values, strict=True))
             if after < before:
                 worse.append({"case": case, "metric": metric, "before": before, "after": after})
     return sorted(worse, key=lambda entry: entry["after"] - entry["before"])

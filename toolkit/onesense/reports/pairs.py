@@ -4,14 +4,25 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from statistics import fmean
+from typing import NamedTuple, cast
 
+from onesense.reports.shapes import ByMetric, Change
 from onesense.runs.store import Row
 from onesense.runs.views import JudgeView, group_rows
 from onesense.stats.intervals import paired_difference
 from onesense.stats.metrics import METRICS, outcomes
 
-# For each metric, case and (seed, intended reading): the two sides' values.
-Pairs = dict[str, dict[str, list[tuple[float, float]]]]
+
+class Pair(NamedTuple):
+    """The two sides' values for one seed and intended reading."""
+
+    seed: int
+    before: float
+    after: float
+
+
+# By metric, then by case.
+Pairs = dict[str, dict[str, list[Pair]]]
 
 
 def pair_up(
@@ -29,22 +40,30 @@ def pair_up(
     pairs: Pairs = defaultdict(lambda: defaultdict(list))
     for key, values in second.items():
         if key in first:
-            pairs[key[0]][key[1]].append((fmean(first[key]), fmean(values)))
+            metric, case, seed, _ = key
+            pairs[metric][case].append(Pair(seed, fmean(first[key]), fmean(values)))
     return pairs
 
 
-def paired_changes(pairs: Pairs) -> dict[str, dict[str, float] | None]:
-    changes: dict[str, dict[str, float] | None] = dict.fromkeys(METRICS)
-    for metric, by_case in pairs.items():
-        every = [pair for case in by_case.values() for pair in case]
-        change = paired_difference([[b - a for a, b in case] for case in by_case.values()])
-        changes[metric] = {
-            **asdict(change),
-            "before": round(100 * fmean(a for a, _ in every), 4),
-            "after": round(100 * fmean(b for _, b in every), 4),
-            "pairs": len(every),
-        }
-    return changes
+def paired_changes(pairs: Pairs, confidence: float = 0.95) -> ByMetric[Change]:
+    changes = {metric: _change(by_case, confidence) for metric, by_case in pairs.items()}
+    return cast(ByMetric[Change], dict.fromkeys(METRICS) | changes)
+
+
+def _change(by_case: dict[str, list[Pair]], confidence: float) -> Change:
+    every = [pair for case in by_case.values() for pair in case]
+    differences = [[pair.after - pair.before for pair in case] for case in by_case.values()]
+    if len(by_case) == 1:  # Readings that share a seed are not independent either.
+        by_seed = defaultdict(list)
+        for pair in every:
+            by_seed[pair.seed].append(pair.after - pair.before)
+        differences = [list(map(fmean, by_seed.values()))]
+    means = {
+        "before": round(100 * fmean(pair.before for pair in every), 4),
+        "after": round(100 * fmean(pair.after for pair in every), 4),
+        "pairs": len(every),
+    }
+    return cast(Change, asdict(paired_difference(differences, confidence)) | means)
 
 
 def _values(
