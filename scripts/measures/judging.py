@@ -16,16 +16,18 @@ from onesense.core.pictures import read_picture
 from onesense.core.tables import read_table
 from onesense.judges import Judge, load_judge, resolve_judge
 from onesense.judges.cascade import Settings as CascadeSettings
+from onesense.judges.similarity import Settings
+from onesense.models.generators import CONTROL, generator_module
+from onesense.models.model_options import resolve_model
 from onesense.models.screening import load_screen
 
 DRAWS = 3
-
-
 SIDE = 224
 
 
-def default_judge() -> Judge:
-    return load_judge(resolve_judge(onesense.JudgeChoice("similarity"), None), onesense.Runtime())
+def default_judge(**options: object) -> Judge:
+    choice = onesense.JudgeChoice("similarity", options=options)
+    return load_judge(resolve_judge(choice, None), onesense.Runtime())
 
 
 def sense_pictures() -> dict[str, dict[str, list[Image.Image]]]:
@@ -39,14 +41,27 @@ def sense_pictures() -> dict[str, dict[str, list[Image.Image]]]:
 
 def midpoint() -> dict[str, Any]:
     """How high a second sense reaches in pictures of one sense, which sets the midpoint."""
-    judge, pictures = default_judge(), sense_pictures()
+    judge, pictures = default_judge(method="crops"), sense_pictures()
     second_best = [
         sorted(found.raw["deviations"])[-2]
-        for case in tqdm(onesense.load_benchmark("homonyms").cases)
+        for case in tqdm(onesense.load_benchmark("homonyms", "1").cases)
         for shown in pictures.get(case.id, {}).values()
         for found in judge.assess(case, shown)
     ]
     return {"pictures": len(second_best), "percentile_95": np.quantile(np.array(second_best), 0.95)}
+
+
+def margin() -> dict[str, float]:
+    """The margin that leaves the control as many false alarms as crops gave it: 4 in 171."""
+    judge, runtime = default_judge(margin=Settings.midpoint), onesense.Runtime()
+    spec = resolve_model(onesense.Model(CONTROL), None, runtime)
+    control = generator_module(CONTROL).load(spec, runtime)
+    second_best = sorted(
+        float(sorted(found.raw["deviations"])[-2])
+        for case in tqdm(onesense.load_benchmark("homonyms", "1").cases)
+        for found in judge.assess(case, [control.render(case.text, [0])[0].picture])
+    )
+    return {"pictures": len(second_best), "fifth_highest": second_best[-5]}
 
 
 def pairs() -> dict[str, Any]:
@@ -108,4 +123,4 @@ def screen() -> dict[str, Any]:
     return Counter(flags(read_picture(folder / row["file"])) or "passed" for row in tqdm(rows))
 
 
-FIGURES = (midpoint, pairs, cascade, screen)
+FIGURES = (midpoint, margin, pairs, cascade, screen)
