@@ -93,9 +93,8 @@ def test_cut_short_shares_are_marked_and_kept_out_of_figures(cli, serve, tiny, t
 def test_the_cascade_asks_for_votes_only_where_a_second_sense_shows(
     cli, serve, data, shared_siglip, tmp_path, voted
 ):
-    picture = (
-        Image.open(data / "duplicates/figure1/palm/0.png") if voted else Image.new("RGB", (64, 64))
-    )
+    blank = Image.new("RGB", (64, 64), "orange")
+    picture = Image.open(data / "duplicates/figure1/palm/0.png") if voted else blank
     (tmp_path / "in/m/palm").mkdir(parents=True)
     picture.save(tmp_path / "in/m/palm/0.png")
     cli("import", tmp_path / "in", "--out", tmp_path / "run")

@@ -24,6 +24,7 @@ from onesense.core.runtime import Runtime
 from onesense.core.user_code import FUNCTION, function_label, is_function, load_function
 from onesense.judges._accuracy import SIMILARITY_ACCURACY, Accuracy
 from onesense.models.functions import pin_function
+from onesense.models.request_fields import RequestFields
 from onesense.models.weights import Quantization, Weights, pin
 
 
@@ -63,6 +64,7 @@ class JudgeChoice:
     """A judge as a user names it: `kind` or `kind:model`. None keeps what the run has stored.
 
     It may also be a function `(image, case) -> scores`, as itself or as `py:FILE.py:NAME`.
+    `fields` are added to each request to the server at `url`.
     """
 
     name: str | Any
@@ -70,6 +72,7 @@ class JudgeChoice:
     url: str | None = None
     quantize: Quantization | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    fields: RequestFields | None = field(default=None, hash=False)
 
     @property
     def shown_as(self) -> str:
@@ -104,19 +107,21 @@ def resolve_judge(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpec:
     )
     if hasattr(module, "pinned"):
         settings = module.pinned(settings)
-    if kept and model == "" and kept.is_local and not choice.quantize:
+    if kept and model == "" and kept.is_local and not (choice.quantize or choice.fields):
         weights = kept
     elif not (model or hasattr(module, "DEFAULT_MODEL")):
         weights = kept or Weights(kind)  # A plug-in that brings its own model, or needs none.
     else:
         name = model or (kept.name if kept else module.DEFAULT_MODEL)
-        weights = pin(name, kept, quantize=choice.quantize, url=choice.url)
+        weights = pin(name, kept, quantize=choice.quantize, url=choice.url, fields=choice.fields)
     return JudgeSpec(kind, weights, _to_store(module, settings))
 
 
 def _resolve_function(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpec:
-    if choice.url or choice.quantize:
-        raise OnesenseError("--judge-url and --judge-quantize do not apply to a function.")
+    if choice.url or choice.quantize or choice.fields:
+        raise OnesenseError(
+            "--judge-url, --judge-field and --judge-quantize do not apply to a function."
+        )
     module, code = _module(FUNCTION), pin_function(choice.name, f"judge {choice.shown_as}")
     if not stored or stored.weights != code:
         load_function(code.name, *module.PARAMETERS)
