@@ -14,7 +14,7 @@ _FILTERED = re.compile(
     re.IGNORECASE,
 )
 _TOO_LONG = re.compile(r"context(?!:)|too long|string_above_max_length", re.IGNORECASE)
-_OUT_OF_CREDIT = re.compile(r"insufficient_quota|billing|current quota|credit", re.IGNORECASE)
+_OUT_OF_CREDIT = re.compile(r"insufficient_quota|billing.hard|current quota|credits", re.IGNORECASE)
 _REASON_CHARACTERS = 400
 
 

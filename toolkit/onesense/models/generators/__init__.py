@@ -46,6 +46,8 @@ class ModelSpec:
     # For images imported from a dataset: the source that made them.
     original_source: str | None = None
     prediction_type: str | None = None
+    # Set where `guidance` reaches the pipeline under this name, as for Qwen-Image.
+    true_cfg_scale: float | None = None
     # None, not False, so that it leaves the settings of other models as they were.
     ignores_seeds: Literal[True] | None = None
 
