@@ -3,6 +3,7 @@ from PIL import Image
 
 import onesense
 from onesense.core import limits
+from onesense.models.generators import BLANK
 from support.paths import snapshot
 
 
@@ -32,7 +33,7 @@ def test_a_real_manifest_imports_whole_and_only_once(cli, data, tmp_path):
 def test_a_tables_prompts_get_the_readings_that_fit(cli, tab, tmp_path):
     known = onesense.load_benchmark("tab").cases[0]
     for number in range(5):
-        picture(tmp_path / f"in/{number}.png", (number, 0, 0))
+        picture(tmp_path / f"in/{number}.png", (number, 9, 0))
     (tmp_path / "in/m.csv").write_text(
         "File|PROMPT|Seed|question\n0.png|PALM||\n1.png|palm|0|\n2.png|null|7.0|\n"
         f"3.png|null||Is it red?\n4.png|{known.text}||\n"
@@ -89,3 +90,21 @@ def test_a_bad_row_is_named_and_nothing_changes(cli, tmp_path, row, cause):
     manifest.write_text(f"file,prompt,seed\nb.png,mouse,0\n{row}\n")
     assert cause in cli("import", manifest, "--out", run, code=2).err
     assert snapshot(run) == before
+
+
+def test_a_black_image_is_a_failure_until_another_replaces_it(tmp_path):
+    picture(tmp_path / "in/m/palm/0.png", "black")
+    picture(tmp_path / "in/m/palm/1.png", "white")
+    for _ in range(2):
+        black, white = onesense.import_images(tmp_path / "in", tmp_path / "run").rows()
+        assert (black.path, black.error, white.error) == (None, BLANK, None)
+    picture(tmp_path / "in/m/palm/0.png", "green")
+    rows = onesense.import_images(tmp_path / "in", tmp_path / "run").rows()
+    assert [(row.error, bool(row.path)) for row in rows] == [(None, True)] * 2
+
+
+def test_models_that_differ_only_in_letter_case_are_named(cli, tmp_path):
+    picture(tmp_path / "a.png")
+    (tmp_path / "m.csv").write_text("file,prompt,model\na.png,palm,ALPHA\na.png,palm,alpha\n")
+    error = cli("import", tmp_path / "m.csv", "--out", tmp_path / "run", code=2).err
+    assert "'ALPHA' and 'alpha' differ only in letter case" in error

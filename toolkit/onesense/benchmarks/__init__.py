@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from onesense.benchmarks.homonyms import homonym_cases
-from onesense.benchmarks.own_prompts import prompt_file_cases
+from onesense.benchmarks.own_prompts import cases_of_rows
+from onesense.benchmarks.prompt_rows import PromptRow
 from onesense.benchmarks.tab import DATA, TAB_VERSION, tab_cases
 from onesense.benchmarks.translated import (
     COLUMNS,
+    equivalents_of,
     read_equivalents,
     russian_equivalents,
     translated_cases,
@@ -16,7 +18,7 @@ from onesense.benchmarks.translated import (
 from onesense.core.errors import OnesenseError, unknown
 from onesense.core.inventory import INVENTORY_FILES, read_senses, versioned_inventory
 from onesense.core.nouns import Case
-from onesense.core.tables import has_columns
+from onesense.core.tables import read_list
 
 BENCHMARKS = ("homonyms", "russian", "names", "tab")
 _NAMES_VERSION = "1"
@@ -29,11 +31,15 @@ class Benchmark:
     cases: tuple[Case, ...]
 
 
-def load_benchmark(name: str | Path, senses: str | Path | None = None) -> Benchmark:
+def load_benchmark(name: str | Path | Benchmark, senses: str | Path | None = None) -> Benchmark:
     """A benchmark by name, or the prompts in a file.
 
     `senses` replaces the sense inventory with a file, or names a version of ours, such as "1".
     """
+    if isinstance(name, Benchmark):
+        return name
+    if name not in BENCHMARKS:
+        return file_benchmark(Path(name), senses, to_clarify=True)
     if name == "tab":
         if senses:
             raise OnesenseError("--senses does not apply to TAB, which has its own readings.")
@@ -52,14 +58,24 @@ def load_benchmark(name: str | Path, senses: str | Path | None = None) -> Benchm
             else russian_equivalents(inventory)
         )
         return Benchmark("russian", version, tuple(translated_cases(chosen, inventory)))
-    if name == "homonyms":
-        return Benchmark("homonyms", version, tuple(homonym_cases(inventory)))
-    if not Path(name).is_file():
-        raise unknown("benchmark or prompt file", str(name), BENCHMARKS)
-    if has_columns(Path(name), COLUMNS):
-        chosen = read_equivalents(Path(name), inventory)
+    return Benchmark("homonyms", version, tuple(homonym_cases(inventory)))
+
+
+def file_benchmark(
+    path: Path, senses: str | Path | None, stored: Sequence[Case] = (), *, to_clarify: bool
+) -> Benchmark:
+    """A user's prompts, or their table of words in another language."""
+    if path.is_dir() or not path.exists():
+        raise unknown("benchmark or prompt file", str(path), BENCHMARKS)
+    inventory, version = versioned_inventory(senses)
+    rows = read_list(path, "prompt")
+    if not rows:
+        raise OnesenseError(f"{path} holds no prompts.")
+    if any(set(COLUMNS) <= row.cells.keys() for row in rows):
+        chosen = equivalents_of(rows, inventory)
         return Benchmark("prompts", version, tuple(translated_cases(chosen, inventory)))
-    return Benchmark("prompts", version, tuple(prompt_file_cases(Path(name), inventory)))
+    found = cases_of_rows(list(map(PromptRow.of, rows)), inventory, stored, to_clarify=to_clarify)
+    return Benchmark("prompts", version, tuple({case.id: case for case, _ in found}.values()))
 
 
 def select_cases(cases: Sequence[Case], only: Sequence[str]) -> tuple[Case, ...]:

@@ -10,7 +10,7 @@ from onesense.core import limits
 from onesense.core.errors import ItemError, OnesenseError
 from onesense.core.inventory import Inventory, merged_senses
 from onesense.core.nouns import Case
-from onesense.core.tables import read_table
+from onesense.core.tables import TableRow, read_table
 from onesense.prompts.words import plain_words
 
 COLUMNS = ("language", "prompt", "word", "sense")
@@ -27,8 +27,14 @@ class Equivalent:
 
 
 def read_equivalents(path: Path, senses: Inventory) -> list[Equivalent]:
+    if rows := read_table(path, COLUMNS):
+        return equivalents_of(rows, senses)
+    raise OnesenseError(f"{path} lists no words.")
+
+
+def equivalents_of(rows: Sequence[TableRow], senses: Inventory) -> list[Equivalent]:
     equivalents = []
-    for row in read_table(path, COLUMNS):
+    for row in rows:
         language, prompt, word, sense = (row.required(column) for column in COLUMNS)
         limits.check_prompt(prompt, row.place)
         if not re.fullmatch("[A-Za-z]{2,3}", language):
@@ -42,8 +48,6 @@ def read_equivalents(path: Path, senses: Inventory) -> list[Equivalent]:
         equivalents.append(
             Equivalent(language.casefold(), prompt, word.casefold(), ids[sense.casefold()])
         )
-    if not equivalents:
-        raise OnesenseError(f"{path} lists no words.")
     return list(dict.fromkeys(equivalents))
 
 

@@ -122,7 +122,14 @@ def _image(dataset: BuiltDataset, row: ImageRow, place: Place) -> tuple[ImageRec
     origin = Origin(prompt, str(place), hashlib.sha256(content).hexdigest() if content else "")
     identifier = digest(row.model, *prompt.key)
     path = image_path(row.model, prompt, identifier)
-    record = ImageRecord(identifier, row.model, path, origin=origin, warnings=row.warnings)
+    record = ImageRecord(
+        identifier,
+        row.model,
+        path,
+        origin=origin,
+        warnings=row.warnings,
+        revised_prompt=row.revised_prompt,
+    )
     return replace(record, checksum=checksum(content) if content else None), content
 
 

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from onesense.benchmarks.own_prompts import stated_case
-from onesense.benchmarks.tab import TAB_VERSION, is_tab_prompt, tab_cases
+from onesense.benchmarks.own_prompts import cases_of_rows, warn_of_unknown_words
+from onesense.benchmarks.tab import TAB_VERSION, is_tab_prompt
 from onesense.core.errors import OnesenseError
 from onesense.core.files import digest
-from onesense.core.inventory import Inventory, versioned_inventory
+from onesense.core.inventory import INVENTORY_FILES, Inventory, versioned_inventory
 from onesense.core.nouns import Case, ImageRecord, Origin, Prompt
-from onesense.core.pictures import read_picture
-from onesense.models.generators import IMPORTED, ModelSpec
+from onesense.core.pictures import is_black, read_picture
+from onesense.models.generators import BLANK, IMPORTED, ModelSpec
 from onesense.runs.cases import stored_version
 from onesense.runs.plan import image_path
 from onesense.runs.sources import SourceImage, list_source
@@ -34,27 +34,44 @@ def import_files(
     images = list_source(Path(source), label)
     run = open_if_run(Path(folder))
     inventory, version = versioned_inventory(senses or stored_version(run.spec if run else None))
-    kept = run.spec.cases if run and not senses else ()
-    cases = _cases(images, inventory, kept)
+    stored = run.spec.cases if run else ()
+    if run and version in INVENTORY_FILES and version != (stored_version(run.spec) or version):
+        raise OnesenseError(
+            f"This run's senses are version {run.spec.benchmark_version}, not {version}."
+            " Leave out --senses, or use another folder."
+        )
+    # A user's own senses are checked against the stored ones, and refused where they differ.
+    kept = [c for c in stored if version in INVENTORY_FILES or c.id not in inventory]
+    found = _cases(images, inventory, kept)
+    cases = list(dict.fromkeys(case for case, _ in found))
+    if Path(source).is_dir():
+        warn_of_unknown_words([c.text for c in cases if c.readings[-1].kind == "stated"])
     run = run or Run(Path(folder), _new_spec(cases, version))
     spec = _with_models(run.spec.with_cases(cases), images)
-    new = _new_records(run, images, cases, _checked_hashes(images))
+    new = _new_records(run, images, found, _checked_hashes(images))
     run.save_spec(spec)
+    black = 0
     with run.images.appending() as append:
         for image, record in tqdm(new, desc="Importing", unit=""):
-            checksum = run.save_picture(str(record.path), read_picture(image.path))
-            append(replace(record, checksum=checksum))
+            if is_black(picture := read_picture(image.path)):
+                black += 1
+                append(replace(record, path=None, error=BLANK))
+            else:
+                append(replace(record, checksum=run.save_picture(str(record.path), picture)))
+    if black:
+        logger.warning("All-black images are recorded as failures, and not judged: %d.", black)
     return run
 
 
-def _cases(images: Sequence[SourceImage], senses: Inventory, stored: Sequence[Case]) -> list[Case]:
-    known = {word: Case(word, word, "homonym", readings) for word, readings in senses.items()}
-    if any(is_tab_prompt(image.prompt) for image in images):
-        known |= {case.text.casefold(): case for case in reversed(tab_cases())}
-    known |= {case.text.casefold(): case for case in reversed(stored) if len(case.readings) > 1}
-    if unused := [i for i in images if i.question and i.prompt.casefold() in known]:
-        logger.warning("%s: a benchmark's prompt keeps its own questions.", unused[0].place)
-    return [known.get(i.prompt.casefold()) or stated_case(i.prompt, i.question) for i in images]
+def _cases(
+    images: Sequence[SourceImage], inventory: Inventory, kept: Sequence[Case]
+) -> list[tuple[Case, str | None]]:
+    """As `run` builds them, with a word in lower case as the benchmark has it."""
+    rows = [
+        replace(row, prompt=row.prompt.casefold()) if row.prompt.casefold() in inventory else row
+        for row in (image.row for image in images)
+    ]
+    return cases_of_rows(rows, inventory, kept)
 
 
 def _new_spec(cases: Sequence[Case], inventory_version: str) -> Spec:
@@ -67,9 +84,16 @@ def _new_spec(cases: Sequence[Case], inventory_version: str) -> Spec:
 
 def _with_models(spec: Spec, images: Sequence[SourceImage]) -> Spec:
     models = dict(spec.models)
+    spellings = {label.casefold(): label for label in models}
     for image in images:
-        if models.setdefault(image.model, ModelSpec(source=IMPORTED)).source != IMPORTED:
-            raise OnesenseError(f"{image.place}: this run draws its own {image.model!r} images.")
+        place, label = image.row.place, image.model
+        if label not in models and spellings.setdefault(label.casefold(), label) != label:
+            raise OnesenseError(
+                f"{place}: the models {spellings[label.casefold()]!r} and {label!r} differ only in"
+                " letter case. Spell them alike if they are one model, or else rename one."
+            )
+        if models.setdefault(label, ModelSpec(source=IMPORTED)).source != IMPORTED:
+            raise OnesenseError(f"{place}: this run draws its own {label!r} images.")
     return replace(spec, models=models)
 
 
@@ -87,21 +111,36 @@ def _checked_hashes(images: Sequence[SourceImage]) -> list[str]:
 
 
 def _new_records(
-    run: Run, images: Sequence[SourceImage], cases: Sequence[Case], hashes: Sequence[str]
+    run: Run,
+    images: Sequence[SourceImage],
+    cases: Sequence[tuple[Case, str | None]],
+    hashes: Sequence[str],
 ) -> list[tuple[SourceImage, ImageRecord]]:
     """Records for the images that the run lacks. One without a seed takes the lowest free one."""
-    taken: dict[tuple[str, str], dict[int, Origin]] = defaultdict(dict)
+    taken: dict[tuple[str, str, str | None], dict[int, Origin]] = defaultdict(dict)
+    failed = set()
     for record in run.images.read().values():
         origin = record.origin
-        if not (origin and origin.prompt.strategy == "raw" and record.path):
+        if not (origin and origin.prompt.strategy == "raw"):
             continue
+        if not record.path:
+            failed.add(origin)
         # An image that its dataset withheld has no hash and no file, but holds its place.
-        if not origin.sha256 or run.file(record.path).is_file():
-            taken[record.model, origin.prompt.case][origin.prompt.seed] = origin
+        if not (record.path and origin.sha256) or run.file(record.path).is_file():
+            prompt = origin.prompt
+            taken[record.model, prompt.case, prompt.intended][prompt.seed] = origin
+    without_intended = {
+        (model, case, origin.file, origin.sha256)
+        for (model, case, intended), seeds in taken.items()
+        for origin in seeds.values()
+        if intended is None
+    }
     new = []
     entries = zip(images, cases, hashes, strict=True)
-    for image, case, sha256 in sorted(entries, key=lambda entry: entry[0].seed is None):
-        seeds, seed = taken[image.model, case.id], image.seed
+    for image, (case, intended), sha256 in sorted(entries, key=lambda e: e[0].seed is None):
+        seeds, seed = taken[image.model, case.id, intended], image.seed
+        if intended and (image.model, case.id, image.file, sha256) in without_intended:
+            continue
         if seed is None:
             if any((kept.file, kept.sha256) == (image.file, sha256) for kept in seeds.values()):
                 continue
@@ -109,11 +148,12 @@ def _new_records(
         elif seed in seeds:
             if seeds[seed].sha256 == sha256:
                 continue
-            raise OnesenseError(
-                f"{image.place}: {image.model!r} already has another image ({seeds[seed].file})"
-                f" for {case.text!r} with seed {seed}. Nothing was imported."
-            )
-        intended = case.meant[0] if len(case.meant) == 1 else None
+            if seeds[seed] not in failed:
+                raise OnesenseError(
+                    f"{image.row.place}: {image.model!r} already has another image"
+                    f" ({seeds[seed].file}) for {case.text!r} with seed {seed}."
+                    " Nothing was imported."
+                )
         prompt = Prompt(case.id, "raw", seed, intended, case.text)
         external = not image.path.resolve().is_relative_to(image.root.resolve())
         seeds[seed] = Origin(prompt, image.file, sha256, external)

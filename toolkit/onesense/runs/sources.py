@@ -2,9 +2,11 @@
 
 import logging
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
+from onesense.benchmarks.prompt_rows import PromptRow
 from onesense.core import limits
 from onesense.core.errors import OnesenseError
 from onesense.core.tables import read_table
@@ -15,13 +17,11 @@ _IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".avif", ".bmp", ".gif", ".
 
 @dataclass(frozen=True)
 class SourceImage:
-    place: str
     root: Path
     file: str
     model: str
-    prompt: str
     seed: int | None
-    question: str = ""
+    row: PromptRow
 
     @property
     def path(self) -> Path:
@@ -54,9 +54,8 @@ def _folder_images(root: Path) -> list[SourceImage]:
             misplaced.append(relative)
             continue
         model, word, _ = relative.parts
-        images.append(
-            SourceImage(str(path), root, relative.as_posix(), model, word, _seed(path.stem))
-        )
+        row = PromptRow(str(path), unicodedata.normalize("NFC", word))
+        images.append(SourceImage(root, relative.as_posix(), model, _seed(path.stem), row))
     if images and misplaced:
         logger.warning(
             "Left out %d images that are not at <model>/<word>/<seed>.png, such as %s.",
@@ -69,16 +68,12 @@ def _folder_images(root: Path) -> list[SourceImage]:
 def _table_images(table: Path, default_model: str) -> list[SourceImage]:
     images = []
     for row in read_table(table, ["file", "prompt"]):
-        for column in ("prompt", "question", "model"):
-            limits.check_prompt(row[column], row.place)
+        limits.check_prompt(row["model"], row.place)
         seed = _seed(row["seed"])
         if row["seed"] and seed is None:
             raise row.error(f"the seed {row['seed']!r} is not a whole number from 0 to 2^63 - 1")
-        file, prompt = row.required("file"), row.required("prompt")
-        model = row["model"] or default_model
-        images.append(
-            SourceImage(row.place, table.parent, file, model, prompt, seed, row["question"])
-        )
+        file, model = row.required("file"), row["model"] or default_model
+        images.append(SourceImage(table.parent, file, model, seed, PromptRow.of(row)))
     return images
 
 

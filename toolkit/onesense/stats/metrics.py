@@ -78,12 +78,15 @@ def duplicate_score(case: Case, scores: Mapping[str, float]) -> float | None:
 
 def outcomes(case: Case, shown: set[str], meant: tuple[str, ...]) -> Iterator[Outcome]:
     """`meant` lists the readings to hold the image against, each in turn."""
+    # A word with one sense cannot duplicate, and counting it would flatter every rate.
+    listed = Counter(reading.group for reading in case.readings if reading.kind == "lexical")
     if shown in ({DUPLICATE}, {NO_DUPLICATE}):
-        yield Outcome("hdr", None, DUPLICATE in shown)
+        if set(listed.values()) != {1}:
+            yield Outcome("hdr", None, DUPLICATE in shown)
         return
     senses: Counter[str] = Counter()
     for reading in case.readings:
-        if reading.kind == "lexical":
+        if listed[reading.group] > 1:
             senses[reading.group] += reading.id in shown
     if senses:
         # A prompt may hold several homonyms. The three outcomes still add up to 100%.
@@ -99,9 +102,9 @@ def outcomes(case: Case, shown: set[str], meant: tuple[str, ...]) -> Iterator[Ou
             continue
         faithful = reading.id in shown
         yield Outcome("faithfulness", reading.id, faithful)
-        if reading.kind == "lexical":
+        if reading.group in senses:
             yield Outcome("wsr", reading.id, not faithful and senses[reading.group] > 0)
-        elif reading.kind != "stated":
+        elif reading.kind in ("structural", "identity"):
             yield Outcome(f"faithfulness_{reading.kind}", reading.id, faithful)
 
 
