@@ -5,16 +5,23 @@ import io
 from pathlib import Path
 from typing import IO
 
-from PIL import Image, ImageOps
+import numpy as np
+from PIL import Image, ImageOps, PngImagePlugin
 
 from onesense.core import limits
 from onesense.core.errors import OnesenseError
+
+# Node editors store whole workflows in a PNG, and Pillow stops at 1 MB for one text.
+PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, limits.IMAGE_TEXT_BYTES)
+_SAVE_AS_PNG = "save it as PNG"
 
 
 def read_picture(source: Path | IO[bytes], name: str | None = None) -> Image.Image:
     """Decode a whole image as a viewer would show it: upright, in RGB, on white."""
     name = name or str(source)
     try:
+        if isinstance(source, Path) and source.exists() and not source.is_file():
+            raise OSError(0, "it is not a regular file")  # A pipe or a device may never end.
         with Image.open(
             source, formats=["PNG", "JPEG", "WEBP", "AVIF", "BMP", "GIF", "TIFF"]
         ) as file:
@@ -25,17 +32,35 @@ def read_picture(source: Path | IO[bytes], name: str | None = None) -> Image.Ima
         cause = "it is damaged or not an image"
         if isinstance(error, OSError) and error.strerror:
             cause = error.strerror
-        elif isinstance(error, Image.DecompressionBombError):
+        elif "Too much memory used in text" in str(error) or "data too large" in str(error):
+            cause = f"its metadata is past the limit of {limits.IMAGE_TEXT_BYTES:,} bytes"
+        elif name.lower().endswith((".tif", ".tiff")):
+            cause = f"it is damaged, or a TIFF of floating-point colour or the like; {_SAVE_AS_PNG}"
+        if isinstance(error, Image.DecompressionBombError):
             cause = f"it is past the limit of {limits.IMAGE_PIXELS:,} pixels"
         raise OnesenseError(f"Cannot read the image {name}: {cause}.") from error
-    return as_viewed(picture)
+    return as_viewed(picture, name)
 
 
-def as_viewed(picture: Image.Image) -> Image.Image:
-    if picture.mode == "I;16":  # Converting would clip it to white.
-        picture = picture.point(lambda level: level / 256)
+def as_viewed(picture: Image.Image, name: str = "the image") -> Image.Image:
+    if picture.mode.startswith(("I", "F")):  # Converting would clip its levels at 255.
+        picture = _in_eight_bits(picture, name)
     white = Image.new("RGBA", picture.size, "white")
     return Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
+
+
+def _in_eight_bits(picture: Image.Image, name: str) -> Image.Image:
+    levels = np.asarray(picture)
+    if picture.mode.startswith("I;16"):
+        return Image.fromarray((levels >> 8).astype(np.uint8))
+    if picture.mode == "F" and ((levels >= 0) & (levels <= 1)).all():
+        return Image.fromarray(np.rint(levels * 255).astype(np.uint8))
+    kind = (
+        "floating-point levels outside 0 to 1" if picture.mode == "F" else "32-bit or signed levels"
+    )
+    raise OnesenseError(
+        f"Cannot read {name}: nothing says which of its {kind} is white; {_SAVE_AS_PNG}."
+    )
 
 
 def is_black(picture: Image.Image) -> bool:

@@ -2,21 +2,34 @@
 
 import csv
 import io
-import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
-from onesense.core import limits
+from onesense.core import table_files as files
 from onesense.core.errors import OnesenseError
+from onesense.core.json_tables import json_rows, json_values
+from onesense.core.table_files import NO_SEPARATOR, Record, cell_text, read_lines
 
 _SEPARATORS = ",\t;|"
-_NO_SEPARATOR = "\x1f"
 _LINES_ABOVE_HEADER = 50
-_TABLE_SUFFIXES = {".csv", ".tsv", ".jsonl", ".json"}
+# Beside one of these, "prompt" in a text file's first line is a column and not a word of a prompt.
+_USUAL_COLUMNS = {
+    "",
+    "id",
+    "index",
+    "file",
+    "model",
+    "seed",
+    "word",
+    "question",
+    "readings",
+    "intended",
+}
+
+Layouts = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,30 +54,12 @@ class TableRow:
         return OnesenseError(f"{self.place}: {cause}.")
 
 
-def read_lines(path: Path) -> list[str]:
-    try:
-        limits.check_limit(f"{path} has too many bytes", path.stat().st_size, limits.TABLE_BYTES)
-        content = path.read_bytes()
-        text = content.decode(json.detect_encoding(content))
-    except OSError as error:
-        raise OnesenseError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise OnesenseError(f"{path} is not UTF-8 text. Save it as UTF-8 text or CSV.") from error
-    lines = list(islice(io.StringIO(text, newline=None), limits.TABLE_ROWS + 1))
-    limits.check_limit(f"{path} has too many lines", len(lines), limits.TABLE_ROWS)
-    return lines
-
-
 def read_json_lines(path: Path) -> Iterator[tuple[str, dict[str, object]]]:
-    """Each object of a JSON Lines file with lower-case keys, after the place to name in errors."""
-    for number, line in enumerate(read_lines(path), 1):
-        if not line.strip():
-            continue
-        place = f"{path}, line {number}"
-        try:
-            record = json.loads(line)
-        except ValueError:
-            record = None
+    """Each object of a JSON Lines file or a JSON list, with lower-case keys, after its place."""
+    values = json_values(path, read_lines(path))
+    if len(values) == 1 and isinstance(listed := values[0][1], list):
+        values = [(f"{path}, row {number}", row) for number, row in enumerate(listed, 1)]
+    for place, record in values:
         if not isinstance(record, dict):
             raise OnesenseError(f"{place}: expected one JSON object on each line.")
         yield place, {_column_name(key): value for key, value in record.items()}
@@ -72,32 +67,35 @@ def read_json_lines(path: Path) -> Iterator[tuple[str, dict[str, object]]]:
 
 def read_table(path: Path, *layouts: Sequence[str]) -> list[TableRow]:
     """The rows under the first header that has every column of one of `layouts`."""
-    if path.suffix.lower() in (".jsonl", ".json"):
-        return [
-            TableRow(place, {k: str(v).strip() for k, v in record.items() if v is not None})
-            for place, record in read_json_lines(path)
-        ]
+    kind = files.format_of(path)
+    if kind in files.WORKBOOK | files.PARQUET:
+        is_workbook = kind in files.WORKBOOK
+        for sheet in files.workbook_sheets(path) if is_workbook else [files.parquet_records(path)]:
+            for start, (_, cells) in enumerate(sheet[: _LINES_ABOVE_HEADER if is_workbook else 1]):
+                if _is_header(cells, layouts):
+                    return list(_rows(path, iter(sheet[start:]), layouts))
+        raise _no_header(path, layouts)
     lines = read_lines(path)
-    header = _find_header(lines[:_LINES_ABOVE_HEADER], layouts)
-    if header is None:
-        wanted = " or ".join(", ".join(map(repr, layout)) for layout in layouts)
-        raise OnesenseError(f"{path} has no header row with the columns it needs: {wanted}.")
-    return list(_rows(path, lines, *header))
-
-
-def has_columns(path: Path, columns: Sequence[str]) -> bool:
-    return _find_header(read_lines(path)[:_LINES_ABOVE_HEADER], [columns]) is not None
+    if kind in files.JSON:
+        return _json_table(path, lines, layouts)
+    if header := _find_header(lines, layouts):
+        return list(_rows(path, files.delimited_records(path, lines, *header), layouts))
+    if rows := _table_if_json(path, lines, layouts):
+        return rows
+    raise _no_header(path, layouts)
 
 
 def read_list(path: Path, column: str) -> list[TableRow]:
-    """A file with one value on each line, or a table that has `column`."""
-    if path.suffix.lower() in _TABLE_SUFFIXES:
-        return read_table(path, [column])
+    """A text file with one value on each line, or a table that has `column`."""
+    layouts = [[column]]
+    if files.format_of(path) not in files.PLAIN:
+        return read_table(path, *layouts)
     lines = read_lines(path)
-    header = _find_header(lines[:_LINES_ABOVE_HEADER], [[column]])
-    # Further down a list, "a cat, prompt, 4k" is a value and not a header.
-    if header and (header[1] == "\t" or not "".join(lines[: header[0]]).strip()):
-        return list(_rows(path, lines, *header))
+    if rows := _table_if_json(path, lines, layouts):
+        return rows
+    header = _find_header(lines, layouts)
+    if header and _heads_a_table(lines, *header):
+        return list(_rows(path, files.delimited_records(path, lines, *header), layouts))
     return [
         TableRow(f"{path}, line {number}", {column: line.strip()})
         for number, line in enumerate(lines, 1)
@@ -124,31 +122,86 @@ def _column_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().casefold())
 
 
-def _find_header(lines: Sequence[str], layouts: Iterable[Sequence[str]]) -> tuple[int, str] | None:
-    for index, line in enumerate(lines):
+def _column_names(cells: Iterable[str], layouts: Layouts) -> list[str]:
+    """A needed column may be named in the plural."""
+    names = [_column_name(cell) for cell in cells]
+    lacking = {column for layout in layouts for column in layout} - set(names)
+    return [name[:-1] if name.endswith("s") and name[:-1] in lacking else name for name in names]
+
+
+def _is_header(cells: Iterable[str], layouts: Layouts) -> bool:
+    names = set(_column_names(cells, layouts))
+    return any(set(layout) <= names for layout in layouts)
+
+
+def _no_header(path: Path, layouts: Layouts) -> OnesenseError:
+    wanted = " or ".join(", ".join(map(repr, layout)) for layout in layouts)
+    return OnesenseError(f"{path} has no header row with the columns it needs: {wanted}.")
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
+
+
+def _find_header(lines: Sequence[str], layouts: Layouts) -> tuple[int, str] | None:
+    for index, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
         for separator in _SEPARATORS:
-            cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
-            if any(set(layout) <= set(map(_column_name, cells)) for layout in layouts):
-                return index, separator if len(cells) > 1 else _NO_SEPARATOR
+            if _is_header(cells := _split(line, separator), layouts):
+                return index, separator if len(cells) > 1 else NO_SEPARATOR
     return None
 
 
-def _rows(path: Path, lines: list[str], start: int, separator: str) -> Iterator[TableRow]:
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+def _heads_a_table(lines: Sequence[str], start: int, separator: str) -> bool:
+    """In a list, "a cat, prompt, 4k" is a value and not a header."""
+    if separator == "\t":
+        return True
+    if "".join(lines[:start]).strip():
+        return False
+    names = _split(lines[start], separator)
+    if len(names) == 1 or _USUAL_COLUMNS & set(map(_column_name, names)):
+        return True
+    widths = {len(_split(line, separator)) for line in lines[start + 1 :] if line.strip()}
+    return " " not in lines[start].strip() and widths == {len(names)}
+
+
+def _rows(path: Path, records: Iterator[Record], layouts: Layouts) -> Iterator[TableRow]:
+    _, header = next(records)
+    columns = _column_names(header, layouts)
+    if twice := [name for name in columns if name and columns.count(name) > 1]:
+        raise OnesenseError(f"{path} has two columns named {twice[0]!r}.")
+    for place, cells in records:
+        row = TableRow(place, dict(zip(columns, cells, strict=False)))
+        if any(cells[len(columns) :]) and files.format_of(path) not in files.WORKBOOK:
+            raise row.error("more cells than columns; quote text that holds the separator")
+        repeats_header = len(columns) > 1 and _column_names(cells, layouts) == columns
+        if any(cells) and not repeats_header:
+            yield row
+
+
+def _json_table(path: Path, lines: Sequence[str], layouts: Layouts) -> list[TableRow]:
+    first, rows = layouts[0], []
+    for place, value in json_rows(path, lines, first[0]):
+        record = {first[0]: value} if isinstance(value, str) and len(first) == 1 else value
+        if not isinstance(record, dict):
+            raise OnesenseError(f"{place}: expected an object with {', '.join(map(repr, first))}.")
+        cells = dict(zip(_column_names(record, layouts), record.values(), strict=True))
+        if nested := [column for column in first if isinstance(cells.get(column), dict)]:
+            raise OnesenseError(f"{place}: {nested[0]!r} holds an object, not text.")
+        if len(first) == 1 and isinstance(cells.get(first[0]), list):
+            raise OnesenseError(f"{place}: {first[0]!r} holds a list, not text.")
+        if any((texts := {name: cell_text(cell) for name, cell in cells.items()}).values()):
+            rows.append(TableRow(place, texts))
+    if rows and not any(_is_header(row.cells, layouts) for row in rows):
+        wanted = " or ".join(", ".join(map(repr, layout)) for layout in layouts)
+        raise OnesenseError(f"{path} has no row with the keys it needs: {wanted}.")
+    return rows
+
+
+def _table_if_json(path: Path, lines: Sequence[str], layouts: Layouts) -> list[TableRow]:
+    """For JSON through a pipe or in a .txt. A prompt too may begin with a bracket."""
+    if not next(filter(str.strip, lines), "").lstrip().startswith(("[", "{")):
+        return []
     try:
-        columns = [_column_name(cell) for cell in next(reader)]
-        if twice := [name for name in columns if name and columns.count(name) > 1]:
-            raise OnesenseError(f"{path} has two columns named {twice[0]!r}.")
-        for record in reader:
-            cells = [cell.strip() for cell in record]
-            row = TableRow(f"{path}, line {start + reader.line_num}", dict(zip(columns, cells)))  # noqa: B905
-            if any(cells[len(columns) :]):
-                raise row.error(f"more cells than columns; quote text that holds {separator!r}")
-            repeats_header = len(columns) > 1 and list(map(_column_name, cells)) == columns
-            if any(cells) and not repeats_header:
-                yield row
-    except csv.Error as error:
-        raise OnesenseError(
-            f"{path}, line {start + reader.line_num}: a quoted cell is malformed or too long"
-            f" ({error}). Inside a cell, write a quotation mark twice."
-        ) from error
+        return _json_table(path, lines, layouts)
+    except OnesenseError:
+        return []
