@@ -49,12 +49,13 @@ def format_seeds(seeds: Sequence[int]) -> str:
 
 def slots(spec: Spec) -> Iterator[Slot]:
     for case, strategy, intended in _variants(spec):
-        for seed in spec.seeds:
+        for seed in spec.seeds_of(case):
             yield Slot(case, strategy, seed, intended)
 
 
 def count_slots(spec: Spec) -> int:
-    return sum(1 for _ in _variants(spec)) * len(spec.seeds)
+    seeds = spec.rounds.drawn if spec.rounds else len(spec.seeds)
+    return sum(1 for _ in _variants(spec)) * seeds
 
 
 def _variants(spec: Spec) -> Iterator[tuple[Case, str, str | None]]:

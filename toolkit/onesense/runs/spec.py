@@ -1,9 +1,10 @@
 """What a run asks for. A spec only grows; a conflicting setting is refused."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from importlib.metadata import version
 from typing import Any
+from zlib import crc32
 
 from onesense.core.errors import OnesenseError
 from onesense.core.nouns import Case
@@ -21,6 +22,27 @@ KEEP_STORED_CASES = (
 _LIBRARIES = ("onesense", "torch", "diffusers", "transformers", "pillow")
 
 
+@dataclass(frozen=True)
+class Rounds:
+    """For a run that stops early. A round gives each case one more seed; `drawn` are asked for.
+
+    `seed_groups` keeps seeds that were added later apart, so that earlier rounds stay as they were.
+    """
+
+    drawn: int
+    seed_groups: tuple[tuple[int, ...], ...]
+
+    def seeds_of(self, case: Case) -> list[int]:
+        """By round. Cases start at different seeds, so that no round rests on one seed's luck."""
+        start = crc32(case.text.encode())
+        turned = (g[start % len(g) :] + g[: start % len(g)] for g in self.seed_groups)
+        return [seed for group in turned for seed in group]
+
+    def with_seeds(self, seeds: Iterable[int]) -> "Rounds":
+        new = tuple(sorted(set(seeds).difference(*self.seed_groups)))
+        return replace(self, seed_groups=(*self.seed_groups, new)) if new else self
+
+
 @dataclass(frozen=True, kw_only=True)
 class Spec:
     """The work is every model by every case, strategy and seed, then every judge."""
@@ -32,6 +54,7 @@ class Spec:
     # Those of the strategies that are not built in.
     own_strategies: dict[str, StrategySpec] = field(default_factory=dict)
     seeds: tuple[int, ...] = ()
+    rounds: Rounds | None = None
     include_flagged: bool = False
     models: dict[str, ModelSpec] = field(default_factory=dict)
     rewriting: RewriteSpec = field(default_factory=RewriteSpec)
@@ -47,6 +70,11 @@ class Spec:
     def model_judges(self) -> list[str]:
         """The judges that a stage can run. The others are people, or rescore one of these."""
         return [name for name, j in self.judges.items() if j.weights and not j.rescored_from]
+
+    def seeds_of(self, case: Case) -> Sequence[int]:
+        return (
+            sorted(self.rounds.seeds_of(case)[: self.rounds.drawn]) if self.rounds else self.seeds
+        )
 
     def strategy(self, name: str) -> StrategySpec:
         if name in STRATEGIES.built_in and name not in self.own_strategies:

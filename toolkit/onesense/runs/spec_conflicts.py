@@ -20,6 +20,7 @@ def merge_specs(opened: Spec, ours: Spec, stored: Spec) -> Spec:
             "strategy", opened.own_strategies, ours.own_strategies, stored.own_strategies
         ),
         seeds=tuple(sorted({*stored.seeds, *ours.seeds})),
+        rounds=stored.rounds if ours.rounds == opened.rounds else ours.rounds,
         include_flagged=stored.include_flagged or ours.include_flagged,
         models=_merge("model", opened.models, ours.models, stored.models),
         judges=_merge("judge", opened.judges, ours.judges, stored.judges),
