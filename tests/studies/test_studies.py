@@ -19,6 +19,7 @@ STRATEGIES = {
     "duplication": {"raw"},
     "expansion": {"raw", "expanded"},
     "russian": {"raw", "expanded"},
+    "names": {"raw"},
     "tab": {"raw", "clarified", "paraphrased"},
 }
 
@@ -48,6 +49,7 @@ def remote_model(serve, monkeypatch):
     [
         ("duplication", list(PAPER_PRESETS), 171, 50, 94_050, 94_050),
         ("expansion", ["pixart-alpha"], 171, 50, 17_100, 17_100),
+        ("names", list(PAPER_PRESETS), 7, 50, 3_850, 3_850),
         ("russian", ["playground-2.5"], 37, 50, 2 * 37 * 50, (17 + 37) * 50),
     ],
 )

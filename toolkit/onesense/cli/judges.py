@@ -59,6 +59,7 @@ def _print_figures(title: str, columns: Mapping[str, Mapping[str, Any]]) -> None
 
 
 def _agreement(options: Namespace) -> None:
+    result: Mapping[str, Any]
     if options.ratings:
         column = options.column.casefold()
         result = onesense.rating_agreement(options.run, options.judge, options.ratings, column)

@@ -22,7 +22,7 @@ def add_commands(commands: flags.Commands) -> None:
     about = "Run one of the papers' experiments; resumable."
     parser = flags.add_command(commands, "study", _study, about)
     add = parser.add_argument
-    add("study", metavar="NAME", help="duplication, expansion, russian or tab")
+    add("study", metavar="NAME", help="duplication, expansion, russian, names or tab")
     add("--out", metavar="RUN", help="the run's folder")
     add("--small", action="store_true", help="a case or two, two seeds and small models")
     add("--estimate", action="store_true", help="print the size and stop")
@@ -76,6 +76,7 @@ def _describe(
         "Cases": f"{size.cases:,}" + (f" ({flagged} flagged ones left out)" if flagged else ""),
         "Seeds": f"{size.seeds:,}",
         "Images": f"up to {size.images:,}{shared}",
+        "Requests": size.requests and f"up to {size.requests:,}, which the server may bill for",
         "Disk": disk,
         "Time": f"{time} for each second that an image takes"
         + (f", over {processes} processes" if processes > 1 else ""),

@@ -13,7 +13,7 @@ from onesense.leaderboard.examples import ImageCheck, choose_examples
 from onesense.leaderboard.results import Counts, ImageBenchmark, ImageResult
 from onesense.models.generators import IMPORTED
 from onesense.reports import methods
-from onesense.reports.rates import summarise
+from onesense.reports.rates import summarise, tallies
 from onesense.runs.store import Row, Run
 from onesense.runs.views import JudgeView, group_rows, judge_views
 from onesense.stats.intervals import Estimate
@@ -39,7 +39,7 @@ def run_results(
             continue
         cases = sorted({row.case.id: row.case for row in rows}.values(), key=lambda case: case.id)
         for view in judge_views(spec):
-            summary = summarise(rows, view)
+            summary = summarise(tallies(rows, view))
             counts = _counts(rows, view, summary)
             if view.judge is None or not counts.scored:
                 continue
@@ -91,7 +91,7 @@ def _breakdown(
     rows: Sequence[Row], view: JudgeView, *, by_type: bool
 ) -> dict[str, dict[str, float]]:
     parts = group_rows(rows, lambda row: row.case.type if by_type else row.case.id)
-    summaries = {public_text(name): summarise(part, view) for name, part in parts.items()}
+    summaries = {public_text(name): summarise(tallies(part, view)) for name, part in parts.items()}
     return {
         name: {metric: round(summary[metric]["value"], 1) for metric in METRICS if summary[metric]}
         for name, summary in summaries.items()

@@ -2,10 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,12 +23,51 @@ from onesense.reports.judge_pairs import (
 )
 from onesense.runs.store import open_run
 
-Figures = dict[str, float | None]
+
+class Correlations(TypedDict):
+    pearson: float | None
+    spearman: float | None
+    spearman_within_models: float | None
+
+
+class Ranking(Correlations):
+    auroc: float | None
+
+
+class Divergence(TypedDict):
+    js_divergence: float | None
+    js_distance: float | None
+
+
+class Decisions(TypedDict):
+    percent_agreement: float
+    always_no_agreement: float
+    precision: float | None
+    recall: float | None
+
+
+class Compared(TypedDict):
+    judge: str
+    reference: str
+    count: int
+
+
+class RatingAgreement(Compared, Correlations):
+    pass
+
+
+class Agreement(Compared, Ranking, Divergence, Decisions):
+    """`factors` ranks images by other mixes of their two best sense scores."""
+
+    level: Level
+    cut_short: int
+    factors: NotRequired[dict[str, Ranking]]
+    annotators: Mapping[str, object] | None
 
 
 def agreement(
     folder: str | Path, judge: str, reference: str = "human", *, level: Level | None = None
-) -> dict[str, Any]:
+) -> Agreement:
     """`judge` against `reference`, taken as the truth. Undefined figures are None.
 
     With any score cut short, only decisions are compared: the whole scores that remain are those
@@ -39,27 +78,33 @@ def agreement(
     scored = paired_scores(run, judge, reference, level)
     truth = np.array([s.reference >= run.spec.judges[reference].threshold for s in scored])
     said = np.array([s.score >= run.spec.judges[judge].threshold for s in scored])
-    result: dict[str, Any] = {"judge": judge, "reference": reference, "level": level}
-    result["count"] = len(scored)
-    result["cut_short"] = cut_short = sum(entry.cut_short for entry in scored)
-    of_scores = _ranking(scored, truth) | _divergence(scored)
-    result |= (dict.fromkeys(of_scores) if cut_short else of_scores) | decision_figures(said, truth)
+    result: Agreement = {
+        "judge": judge,
+        "reference": reference,
+        "level": level,
+        "count": len(scored),
+        "cut_short": (cut_short := sum(entry.cut_short for entry in scored)),
+        **_ranking([] if cut_short else scored, truth),
+        **_divergence([] if cut_short else scored),
+        **decision_figures(said, truth),
+        "annotators": annotator_agreement(run),
+    }
     scores_senses = run.spec.judges[judge].kind not in ("votes", "cascade")
     if level == "duplicate" and scores_senses and not cut_short:
         by_factor = {f: paired_scores(run, judge, reference, level, f) for f in FACTORS}
         result["factors"] = {factor: _ranking(pairs, truth) for factor, pairs in by_factor.items()}
-    return result | {"annotators": annotator_agreement(run)}
+    return result
 
 
 def rating_agreement(
     folder: str | Path, judge: str, ratings: str | Path, column: str = "human_score"
-) -> dict[str, Any]:
+) -> RatingAgreement:
     """`judge` against graded ratings, in a table with the columns `file` and `column`."""
     scored = rated_scores(open_run(folder), judge, Path(ratings), column)
     return {"judge": judge, "reference": column, "count": len(scored), **_correlations(scored)}
 
 
-def decision_figures(said: NDArray[np.bool_], truth: NDArray[np.bool_]) -> Figures:
+def decision_figures(said: NDArray[np.bool_], truth: NDArray[np.bool_]) -> Decisions:
     """Where 95% of images are not duplicates, always saying "no" agrees 95% of the time."""
     found = int((said & truth).sum())
     return {
@@ -70,15 +115,15 @@ def decision_figures(said: NDArray[np.bool_], truth: NDArray[np.bool_]) -> Figur
     }
 
 
-def _ranking(scored: Sequence[Scored], truth: NDArray[np.bool_]) -> Figures:
+def _ranking(scored: Sequence[Scored], truth: NDArray[np.bool_]) -> Ranking:
     scores, auroc = np.array([s.score for s in scored]), None
-    if truth.any() and not truth.all():
+    if scored and truth.any() and not truth.all():
         wins = stats.mannwhitneyu(scores[truth], scores[~truth], method="asymptotic").statistic
         auroc = _rounded(wins / (truth.sum() * (~truth).sum()))
-    return _correlations(scored) | {"auroc": auroc}
+    return {**_correlations(scored), "auroc": auroc}
 
 
-def _correlations(scored: Sequence[Scored]) -> Figures:
+def _correlations(scored: Sequence[Scored]) -> Correlations:
     """Telling good models from bad is enough to correlate, so each model is also seen alone."""
     by_model = defaultdict(list)
     for entry in scored:
@@ -98,7 +143,7 @@ def _correlate(method: Any, scored: Sequence[Scored]) -> float | None:
     return _rounded(method(*sides).statistic) if all(len(set(side)) > 1 for side in sides) else None
 
 
-def _divergence(scored: Sequence[Scored]) -> Figures:
+def _divergence(scored: Sequence[Scored]) -> Divergence:
     """Between the two lists of scores, each scaled to add up to 1, in bits."""
     sides = [s.score for s in scored], [s.reference for s in scored]
     if not all(map(any, sides)):

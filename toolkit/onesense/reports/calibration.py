@@ -1,13 +1,13 @@
 """Fitting a judge's threshold to labels, and checking the fit on words it has not seen."""
 
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from onesense.core.errors import OnesenseError
-from onesense.reports.agreement import decision_figures
+from onesense.reports.agreement import Decisions, decision_figures
 from onesense.reports.judge_pairs import Level, default_level, paired_scores
 from onesense.runs.rescoring import add_rescored_judge
 from onesense.runs.store import open_run
@@ -15,9 +15,25 @@ from onesense.runs.store import open_run
 _FOLDS = 5
 
 
+class Fit(TypedDict):
+    reference: str
+    level: Level
+    labels: int
+    words: int
+    threshold: float
+    before: Decisions
+    held_out: Decisions
+
+
+class Calibration(Fit):
+    """`judge` is the label under which the fitted threshold is stored."""
+
+    judge: str
+
+
 def calibrate(
     folder: str | Path, judge: str, reference: str = "human", *, level: Level | None = None
-) -> dict[str, Any]:
+) -> Calibration:
     """Store the threshold with the best F1 as the judge `<judge>+calibrated`, and describe it.
 
     The `held_out` figures come from thresholds that were fitted to other words.
@@ -43,7 +59,7 @@ def calibrate(
     for fold in set(folds.tolist()):
         held = folds == fold
         said[held] = scores[held] >= best_threshold(scores[~held], truth[~held])
-    fit = {
+    fit: Fit = {
         "reference": reference,
         "level": level,
         "labels": len(scored),
@@ -53,7 +69,7 @@ def calibrate(
         "held_out": decision_figures(said, truth),
     }
     label = f"{judge}+calibrated"
-    add_rescored_judge(run, judge, best_threshold(scores, truth), label, fit)
+    add_rescored_judge(run, judge, fit["threshold"], label, dict(fit))
     return {"judge": label, **fit}
 
 

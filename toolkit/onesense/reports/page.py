@@ -1,104 +1,125 @@
 """A run's report as files: JSON, CSV and one self-contained HTML page."""
 
-import base64
 import json
-from collections.abc import Sequence
+import shlex
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
-from onesense.core.errors import OnesenseError
 from onesense.core.files import write_atomically
-from onesense.core.pictures import data_url, read_picture
 from onesense.models.weights import Weights
-from onesense.reports import presentation
+from onesense.reports import gallery, presentation
+from onesense.reports.notices import judge_errors, notices
 from onesense.reports.plots import rates_plot
-from onesense.reports.results import TARGET_WIDTH, Report, report_csv, run_report
+from onesense.reports.results import TARGET_WIDTH, run_report
+from onesense.reports.shapes import Report
+from onesense.reports.spreadsheets import report_csv, senses_csv
 from onesense.reports.templating import render_template
+from onesense.reports.tiles import Tile, tiles
 from onesense.runs.store import Row, Run, open_run
-from onesense.runs.views import JudgeView, group_rows, judge_views
+from onesense.runs.views import judge_view
 
-_WORST_CASES = 12
-_IMAGES_PER_CASE = 6
-_CASE_ROWS = 3000
-_TYPE_BARS = 60
+_MISSED_ROWS = 12
+_OPEN_WORD_ROWS = 12
+_FOLDED_ROWS = 2000
+_BARS = 60
+_FILTERS: dict[str, Callable[[gallery.Entry], list[str]]] = {
+    "word": lambda entry: gallery.subjects(entry.row.case),
+    "strategy": lambda entry: [entry.row.prompt.strategy],
+    "verdict": lambda entry: [entry.verdict],
+    "model": lambda entry: [entry.row.model],
+}
+
+
+class _Gallery(NamedTuple):
+    """A tile's classes, such as "word-3", name the filters' choices by their position."""
+
+    tiles: list[tuple[Tile, str]]
+    filters: dict[str, list[str]]
+    worst: int
+    verdicts: Counter[str]
 
 
 def write_report(
-    folder: str | Path, out: str | Path | None = None, *, width: float = TARGET_WIDTH
+    folder: str | Path,
+    out: str | Path | None = None,
+    *,
+    width: float = TARGET_WIDTH,
+    judge: str | None = None,
 ) -> Report:
-    """Write report.html, report.json and report.csv into `out`, by default the run's folder."""
+    """Write report.html, report.json, report.csv and senses.csv into `out`, by default the run.
+
+    The answer and the pictures rest on `judge`, as in `report`.
+    """
     run = open_run(folder)
     rows = list(run.rows())
-    result = run_report(run, rows, width)
+    result = run_report(run, rows, width, judge)
     target = Path(out or folder)
     write_atomically(target / "report.json", json.dumps(result, indent=1).encode())
     write_atomically(target / "report.csv", report_csv(result).encode("utf-8-sig"))
+    write_atomically(target / "senses.csv", senses_csv(result).encode("utf-8-sig"))
     write_atomically(target / "report.html", _page(run, rows, result).encode())
     return result
 
 
 def _page(run: Run, rows: Sequence[Row], result: Report) -> str:
+    name = run.folder.resolve().name
     by_type = result["by_type"] if len({case.type for case in run.spec.cases}) > 1 else []
     by_type = sorted(by_type, key=lambda row: row["type"])
+    words = presentation.least_diverse_first(presentation.by_lead_judge(result, result["senses"]))
     return render_template(
         "reports/templates/report.html",
-        name=run.folder.resolve().name,
+        name=name,
         report=result,
-        notices=presentation.notices(result),
-        results=presentation.rates_table(result["results"]),
-        plot=_plot(result["results"]),
+        notices=notices(result),
+        results=presentation.results_table(result),
+        judge_errors=judge_errors(result, shlex.quote(name)),
+        plot=rates_plot(result["results"]) if 1 < len(result["results"]) <= _BARS else [],
         corrected=presentation.corrected_table(result["corrected"]),
         differences=presentation.changes_table(result["differences"]),
-        by_type=presentation.rates_table(by_type, "type"),
-        type_plot=_plot(by_type) if len(by_type) <= _TYPE_BARS else None,
-        by_case=presentation.rates_table(
-            sorted(result["by_case"], key=lambda row: row["case"])[:_CASE_ROWS], "case"
+        gallery=_gallery(run, rows, result["judge"]),
+        missed=presentation.missed_table(
+            presentation.by_lead_judge(result, result["by_case"]), _MISSED_ROWS
         ),
-        sheets=[(view.judge, _contact_sheet(run, rows, view)) for view in judge_views(run.spec)],
+        diversity=presentation.diversity_table(
+            presentation.by_lead_judge(result, result["diversity"])
+        ),
+        senses=presentation.senses_table(words[:_OPEN_WORD_ROWS]),
+        more_senses=presentation.senses_table(words[_OPEN_WORD_ROWS:_FOLDED_ROWS]),
+        senses_left_out=len(words) > _FOLDED_ROWS,
+        by_type=presentation.rates_table(by_type, "type"),
+        type_plot=rates_plot(by_type) if len(by_type) <= _BARS else [],
+        by_case=presentation.rates_table(
+            sorted(result["by_case"], key=lambda row: row["case"])[:_FOLDED_ROWS], "case"
+        ),
         settings=_settings(run),
     )
 
 
-def _plot(results: Sequence[dict[str, Any]]) -> str | None:
-    varying = [n for n in ("type", "judge") if len({result.get(n) for result in results}) > 1]
-    labels = [
-        " · ".join([*(r[name] for name in varying), presentation.model_name(r), r["strategy"]])
-        for r in results
-    ]
-    svg = rates_plot(results, labels)
-    return svg and f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"  # type: ignore[return-value]
-
-
-def _contact_sheet(run: Run, rows: Sequence[Row], view: JudgeView) -> list[dict[str, Any]]:
-    ranked = []
-    for group in group_rows(rows, lambda row: row.case.id).values():
-        misses = [(miss, r) for r in group if (miss := view.missed(r)) is not None]
-        if misses:
-            worst_first = [row for _, row in sorted(misses, key=lambda miss: -miss[0])]
-            ranked.append((fmean(miss for miss, _ in misses), worst_first[:_IMAGES_PER_CASE]))
-    ranked.sort(key=lambda entry: -entry[0])
-    return [
-        {"case": worst[0].case, "miss": miss, "tiles": [_tile(run, row, view) for row in worst]}
-        for miss, worst in ranked[:_WORST_CASES]
-    ]
-
-
-def _tile(run: Run, row: Row, view: JudgeView) -> dict[str, Any]:
-    try:
-        image = data_url(read_picture(run.file(str(row.path))), 224)
-    except OnesenseError:
-        image = None  # The scores outlive the file.
-    control = run.spec.models[row.model].is_control
-    shown = view.shown(row)
-    return {
-        "image": image,
-        "model": presentation.model_name({"model": row.model, "control": control}),
-        "prompt": row.prompt,
-        "finding": presentation.finding(row.case, shown),
-        "missed": view.missed(row),
+def _gallery(run: Run, rows: Sequence[Row], judge: str | None) -> _Gallery:
+    view = judge_view(run.spec, judge)
+    every = gallery.ranked(rows, view)
+    entries = gallery.selection(every)
+    filters = {
+        name: sorted(
+            {value for entry in entries for value in values(entry)},
+            key=gallery.VERDICTS.index if name == "verdict" else str.casefold,
+        )
+        for name, values in _FILTERS.items()
     }
+    classes = [
+        " ".join(f"{n}-{filters[n].index(v)}" for n, values in _FILTERS.items() for v in values(e))
+        for e in entries
+    ]
+    made = tiles(run, [entry.row for entry in entries], view)
+    return _Gallery(
+        list(zip(made, classes, strict=True)),
+        filters,
+        len(gallery.worst(every)),
+        Counter(entry.verdict for entry in every),
+    )
 
 
 def _settings(run: Run) -> list[tuple[str, str]]:

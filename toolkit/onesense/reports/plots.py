@@ -1,42 +1,48 @@
-"""The report's plots, as SVG."""
+"""Rates laid out as bars with their intervals. The page draws them, in its own colours."""
 
-import io
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-import matplotlib
-from matplotlib.figure import Figure
-
-from onesense.reports.presentation import telling_metrics
+from onesense.reports.presentation import model_name, telling_metrics
+from onesense.reports.shapes import Rate
 from onesense.stats.metrics import LOWER_IS_BETTER, METRICS
 
-_COLOURS = ("#5b6b7f", "#d9822b", "#2a8c82", "#7a5195", "#b5475d")
-# Text is drawn by the browser in its own fonts, and "$" in a label is not mathematics.
-_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "onesense", "text.parse_math": False}
+_COLOURS = ("#7d8ea3", "#d9822b", "#2a9c90", "#9a6fb8", "#c95b72")
+_AXIS_ENDS = (5, 10, 20, 50, 100)
 
 
-def rates_plot(results: Sequence[Mapping[str, Any]], labels: Sequence[str]) -> bytes | None:
-    """A panel for each metric that applies, with a bar and an interval for each result."""
-    metrics = telling_metrics(results)
-    if not metrics:
-        return None
+class Bar(NamedTuple):
+    label: str
+    rate: Rate
+    colour: str
+
+
+class Panel(NamedTuple):
+    """One metric, on an axis from 0 to `end`."""
+
+    title: str
+    better: str
+    end: int
+    bars: list[Bar]
+
+
+def rates_plot(results: Sequence[Mapping[str, Any]]) -> list[Panel]:
+    """A panel for each metric that applies. A label has only what tells its result apart."""
+    names = ("type", "judge", "model", "strategy")
+    varying = [name for name in names if len({result.get(name) for result in results}) > 1]
     strategies = list(dict.fromkeys(result["strategy"] for result in results))
-    with matplotlib.rc_context(_STYLE):
-        figure = Figure(figsize=(11, 0.9 + 0.34 * len(results)), layout="constrained")
-        panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
-        for panel, metric in zip(panels, metrics, strict=True):
-            for position, result in enumerate(results):
-                if rate := result[metric]:
-                    colour = _COLOURS[strategies.index(result["strategy"]) % len(_COLOURS)]
-                    panel.barh(position, rate["value"], height=0.6, color=colour)
-                    panel.hlines(position, rate["low"], rate["high"], color="#1c232b")
-            better = "lower" if metric in LOWER_IS_BETTER else "higher"
-            panel.set_title(f"{METRICS[metric]}, %\n{better} is better", fontsize=10)
-            panel.set_xlim(left=0)
-            panel.tick_params(axis="y", length=0)
-            panel.spines[["top", "right"]].set_visible(False)
-        panels[0].set_yticks(range(len(results)), [label[-60:] for label in labels])
-        panels[0].set_ylim(len(results) - 0.5, -0.5)
-        buffer = io.BytesIO()
-        figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return buffer.getvalue()
+    panels = []
+    for metric in telling_metrics(results):
+        bars = [
+            Bar(
+                " · ".join(model_name(r) if n == "model" else r[n] for n in varying or ["model"]),
+                r[metric],
+                _COLOURS[strategies.index(r["strategy"]) % len(_COLOURS)],
+            )
+            for r in results
+            if r[metric]
+        ]
+        end = next(end for end in _AXIS_ENDS if all(bar.rate["high"] <= end for bar in bars))
+        better = "lower" if metric in LOWER_IS_BETTER else "higher"
+        panels.append(Panel(METRICS[metric], better, end, bars))
+    return panels

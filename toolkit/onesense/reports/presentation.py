@@ -1,14 +1,21 @@
 """Results in words, shared by the terminal and the page."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from onesense.core.nouns import DUPLICATE, Case
 from onesense.core.text_table import Cell, TextTable
 from onesense.labels.verdicts import HUMAN
-from onesense.models.generators import CONTROL_NOTICE
-from onesense.reports.results import COUNTS, Report
-from onesense.stats.metrics import METRICS, NO_DUPLICATE
+from onesense.reports.rates import COUNTS
+from onesense.reports.senses import LEAST_IMAGES
+from onesense.reports.shapes import Diversity, Names, Report, Result, WordSenses
+from onesense.stats.metrics import METRICS, NO_DUPLICATE, SENSE_METRICS
+
+Named = TypeVar("Named", bound=Names)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def model_name(result: Mapping[str, Any]) -> str:
@@ -16,15 +23,38 @@ def model_name(result: Mapping[str, Any]) -> str:
 
 
 def rates_table(results: Sequence[Mapping[str, Any]], by: str | None = None) -> TextTable:
-    def rate(value: Mapping[str, float]) -> Cell:
-        return Cell(f"{value['value']:.1f}", f"{value['low']:.1f}–{value['high']:.1f}")
+    def rate(result: Mapping[str, Any], metric: str) -> Cell:
+        value, images = result[metric], result["rated_images"][metric]
+        return Cell(
+            f"{value['value']:.1f}", f"{value['low']:.1f}–{value['high']:.1f}, n={images:,}"
+        )
 
     counts = [c for c in COUNTS if c == "images" or any(result[c] for result in results)]
     return _table(results, by, counts, rate)
 
 
+def results_table(result: Report) -> TextTable:
+    """Each model and strategy's rates, with its judge's measured error beside them."""
+
+    def error(row: Result) -> Cell:
+        if row["judge"] == HUMAN:
+            return Cell("taken as the truth")
+        if row["hdr"] and (measured := result["judges"][str(row["judge"])]["measured"]):
+            alarms = f"{measured['false_alarms']['value']:.1f}% false alarms"
+            return Cell(f"finds {measured['found']['value']:.0f}%", alarms)
+        return Cell("not measured")
+
+    rows = [*result["pooled"], *result["results"]]
+    table = rates_table(rows)
+    if not telling_metrics(rows):
+        return table
+    lines = [[*line, error(row)] for line, row in zip(table.rows, rows, strict=True)]
+    return TextTable([*table.headers, "Judge's error"], lines, table.name_columns)
+
+
 def changes_table(results: Sequence[Mapping[str, Any]]) -> TextTable:
-    def change(value: Mapping[str, float]) -> Cell:
+    def change(result: Mapping[str, Any], metric: str) -> Cell:
+        value = result[metric]
         interval = f"{value['low']:+.1f} to {value['high']:+.1f}"
         return Cell(f"{value['value']:+.1f} from {value['before']:.1f}", interval)
 
@@ -59,61 +89,85 @@ def telling_metrics(results: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def _table(
-    results: Sequence[Mapping[str, Any]], by: str | None, counts: list[str], cell: Any
+    results: Sequence[Mapping[str, Any]],
+    by: str | None,
+    counts: list[str],
+    cell: Callable[[Mapping[str, Any], str], Cell],
 ) -> TextTable:
     names = [name for name in (by, "model", "strategy", "judge") if name]
     metrics = telling_metrics(results)
     rows = [
         [Cell(model_name(r) if name == "model" else r[name] or "none") for name in names]
         + [Cell(f"{r[count]:,}") for count in counts]
-        + [cell(r[metric]) if r[metric] else Cell("–") for metric in metrics]
+        + [cell(r, m) if r[m] else Cell(_why_no_figure(r, m)) for m in metrics]
         for r in results
     ]
     headers = [name.capitalize() for name in names + counts] + [METRICS[m] for m in metrics]
     return TextTable(headers, rows, len(names))
 
 
-def notices(result: Report) -> list[str]:
-    """What a reader must know before trusting the figures."""
-    rows, flagged, notes = result["results"], result["flagged"], []
-    if any(row["control"] for row in rows):
-        notes.append(CONTROL_NOTICE)
-    if any(row["judge"] is None for row in rows):
-        notes.append("No judge has seen these images. Run `onesense judge` on the run.")
-    if any(row["pending"] for row in rows):
-        notes.append("The run is unfinished, so these figures cover only part of it.")
-    if flagged["cases"]:
-        kinds = ", ".join(f"{count} {flag}" for flag, count in flagged["by_flag"].items())
-        notes.append(
-            f"{flagged['cases']} prompts are flagged ({kinds}); {flagged['left_out']} are left out."
-        )
-    if any(row["truncated"] for row in rows):
-        notes.append("Truncated: a text encoder did not read the end of the prompt.")
-    notes += _label_notices(result)
-    notes += [
-        f"{problem['count']} failed at {problem['stage']}: {problem['cause']}"
-        for problem in result["problems"][:5]
+def _why_no_figure(result: Mapping[str, Any], metric: str) -> str:
+    if "images" not in result:
+        return "no pairs"
+    if result["images"] == result["unscored"]:
+        return "not judged"
+    if metric in (*SENSE_METRICS, "wsr") and not result["hdr"]:
+        return "nothing to measure"
+    if metric in ("wsr", "faithfulness") and result["single_sense"]:
+        return "no sense meant"
+    return "does not apply"
+
+
+def missed_table(by_case: Sequence[Result], most: int) -> TextTable:
+    """The cases that go wrong most often, for each model and strategy apart."""
+    missed = [(share, row) for row in by_case if (share := row["missed"])]
+    missed.sort(key=lambda entry: (-entry[0], entry[1]["unscored"] - entry[1]["images"]))
+    rows = [
+        [
+            *map(Cell, (row["case"], model_name(row), row["strategy"], f"{share:.3g}%")),
+            Cell(f"{row['images'] - row['unscored']:,}"),
+        ]
+        for share, row in missed[:most]
     ]
-    return notes
+    return TextTable(["Case", "Model", "Strategy", "Missed", "Scored images"], rows, 3)
 
 
-def _label_notices(result: Report) -> list[str]:
-    audited, notes = result.get("corrected", []), []
-    if any(row["judge"] == HUMAN and row["unscored"] for row in result["results"]):
-        notes.append(
-            "The human rows cover only the images that have labels."
-            + (" An audit favours likely duplicates, so read the corrected rates." * bool(audited))
-        )
-    remarks = {
-        "waiting": "{:,} audited images still need labels. Disputed images finish last, so"
-        " corrected rates are provisional until then.",
-        "not_aggregated": "People did not agree on {:,} audited images. Corrected rates take them"
-        " to be like the others with such scores.",
-        "outside": "{:,} images are newer than the audit and in no corrected rate."
-        " Run `onesense audit` again.",
-    }
-    counts = {name: sum(row[name] for row in audited) for name in remarks}
-    return notes + [remarks[name].format(count) for name, count in counts.items() if count]
+def senses_table(words: Sequence[WordSenses]) -> TextTable:
+    def line(word: WordSenses) -> list[Cell]:
+        shares = sorted(word["shares"].items(), key=lambda entry: -entry[1])
+        entropy = "no sense seen" if word["entropy"] is None else f"{word['entropy']:.2f}"
+        return [
+            *map(Cell, (word["word"], model_name(word), word["strategy"], f"{word['images']:,}")),
+            Cell(entropy, "a sense was meant" * word["meant"]),
+            Cell(", ".join(f"{sense} {share:.0f}%" for sense, share in shares)),
+        ]
+
+    headers = ["Word", "Model", "Strategy", "Images", "Entropy", "Images with each sense"]
+    return TextTable(headers, [line(word) for word in words], 3)
+
+
+def least_diverse_first(words: Iterable[WordSenses]) -> list[WordSenses]:
+    """Words that say nothing of bias come last."""
+    return sorted(
+        words,
+        key=lambda word: (
+            word["meant"] or word["entropy"] is None or word["images"] < LEAST_IMAGES,
+            word["entropy"] or 0,
+            -word["images"],
+        ),
+    )
+
+
+def diversity_table(results: Sequence[Diversity]) -> TextTable:
+    rows = [
+        [*map(Cell, (model_name(r), r["strategy"], f"{r['words']:,}", f"{r['entropy']:.2f}"))]
+        for r in results
+    ]
+    return TextTable(["Model", "Strategy", "Words", "Mean entropy"], rows, 2)
+
+
+def by_lead_judge(result: Report, rows: Iterable[Named]) -> list[Named]:
+    return [row for row in rows if row["judge"] == result["judge"]]
 
 
 def finding(case: Case, shown: set[str] | None) -> str:

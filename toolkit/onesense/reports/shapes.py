@@ -60,7 +60,6 @@ class Summary(ByMetric[Rate]):
     failed: int
     pending: int
     truncated: int
-    judge_truncated: int
     negative_prompt_ignored: int
     revised: int
     rated_images: dict[str, int]
@@ -89,10 +88,12 @@ class Corrected(Names, ByMetric[CorrectedRate]):
 class WordSenses(Names):
     """`shares` has the share of `images` that show each sense, so it need not add up to 100.
 
-    `entropy` runs from 0, always the same sense, to 1, each sense equally often.
+    `entropy` runs from 0, always the same sense, to 1, each sense equally often. Where the
+    prompts `meant` something in particular, a low entropy is no bias.
     """
 
     word: str
+    meant: bool
     images: int
     shares: dict[str, float]
     entropy: float | None
@@ -112,6 +113,7 @@ class JudgeError(TypedDict):
     false_alarms: Rate
     images: int
     duplicates: int
+    data: str
 
 
 class JudgeFacts(TypedDict):
@@ -134,10 +136,14 @@ class Problem(TypedDict):
 
 
 class Report(TypedDict):
-    """`answer` is in plain words, by the verdicts of `judge`. `pooled` joins the real models."""
+    """`answer`, and each model's `advice` on strategies, rest on the verdicts of `judge`.
+
+    `pooled` joins the models of a run that has several, without the control.
+    """
 
     format: int
     answer: list[str]
+    advice: dict[str, str]
     judge: str | None
     benchmark: str
     benchmark_version: str
@@ -155,4 +161,5 @@ class Report(TypedDict):
     nothing_to_measure: list[str]
     cannot_duplicate: list[str]
     ignores_seeds: list[str]
+    warnings: list[Problem]
     problems: list[Problem]

@@ -48,6 +48,10 @@ def judge_views(spec: Spec) -> list[JudgeView]:
     ]
 
 
+def judge_view(spec: Spec, judge: str | None) -> JudgeView:
+    return next(view for view in judge_views(spec) if view.judge == judge)
+
+
 def group_rows(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
     groups: dict[Key, list[Row]] = defaultdict(list)
     for row in rows:

@@ -39,6 +39,13 @@ def shown_readings(scores: Mapping[str, float], threshold: float) -> set[str]:
     return {reading for reading, score in scores.items() if score >= threshold}
 
 
+def rival_senses(case: Case) -> list[Reading]:
+    """The senses of its words that have two or more. With none, the case cannot duplicate."""
+    senses = [reading for reading in case.readings if reading.kind == "lexical"]
+    listed = Counter(sense.group for sense in senses)
+    return [sense for sense in senses if listed[sense.group] > 1]
+
+
 def word_of(case: Case, reading: Reading) -> str:
     """The homonym that a sense belongs to. In a sentence the group names it: "bat", "bat#2"."""
     if reading.group == "sense":

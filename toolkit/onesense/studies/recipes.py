@@ -55,6 +55,10 @@ _RECIPES = {
         few_cases=("пальма", "ладонь"),
         small_rewriting=Rewriting(translator="lm"),
     ),
+    "names": _Recipe(
+        Request(benchmark="names", models=PAPER_PRESETS, strategies=["raw"], seeds="0-49"),
+        few_cases=("stitch", "bat"),
+    ),
     # That paper drew with DALL-E and DALL-E Mega, which diffusers does not load.
     "tab": _Recipe(
         Request(

@@ -1,0 +1,119 @@
+"""The report's page, in a browser."""
+
+import csv
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import onesense
+from onesense.reports.gallery import PICTURES
+from support.fabricated import fabricate, homonym
+
+HOSTILE = '"></option><img src=x onerror=alert(1)>{}'
+
+
+def shows(slot):
+    """Raw pictures of bat and crane duplicate at seeds 0 and 1, and palm's show nothing at 0."""
+    if slot.strategy == "raw" and slot.case.id in ("bat", "crane") and slot.seed < 2:
+        return {"a": 0.99, "b": 0.6 + 0.2 * slot.seed + 0.1 * (slot.case.id == "crane")}
+    return "" if (slot.case.id, slot.seed) == ("palm", 0) else "a"
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    folder, cases = tmp_path_factory.mktemp("run"), map(homonym, ("bat", "crane", "palm", HOSTILE))
+    regions = {"a": (0, 0, 0.5, 0.5), "b": (0.25, 0.5, 1, 1)}
+    strategies = ["raw", "expanded"]
+    fabricate(
+        folder, cases, shows, strategies=strategies, seeds=range(3), verdicts={"regions": regions}
+    )
+    onesense.write_report(folder)
+    return (folder / "report.html").as_uri()
+
+
+@pytest.fixture
+def page(browser, address):
+    with browser.new_page(viewport={"width": 375, "height": 700}) as opened:
+        opened.goto(address)
+        yield opened
+
+
+def test_the_pictures_open_on_the_duplicates_surest_first(page):
+    captions = page.locator("figure:visible").all_inner_texts()
+    assert [re.search(r"score (\S+)", text)[1] for text in captions] == [
+        "0.90",
+        "0.80",
+        "0.70",
+        "0.60",
+    ]
+    assert all("shows both: a, b" in text for text in captions)
+
+
+def test_pictures_are_filtered_by_word_strategy_and_verdict(page):
+    shown = page.locator("figure:visible")
+    page.select_option("#word", label="palm")
+    expect(shown).to_have_count(6)
+    page.select_option("#strategy", label="expanded")
+    expect(shown).to_have_count(3)
+    page.select_option("#verdict", label="no sense")
+    expect(shown).to_have_count(1)
+    expect(shown).to_contain_text("expanded · seed 0")
+    page.select_option("#word", label=HOSTILE)
+    expect(shown).to_have_count(0)
+    for name in ("word", "strategy", "verdict"):
+        page.select_option(f"#{name}", label="any")
+    page.get_by_label("Show all").check()
+    expect(shown).to_have_count(24)
+
+
+def test_a_box_marks_each_sense_that_was_seen(page):
+    figure = page.locator("figure").first
+    image, box = figure.locator("img").bounding_box(), figure.locator(".region").last.bounding_box()
+    assert (box["x"] - image["x"]) / image["width"] == pytest.approx(0.25, abs=0.01)
+    assert (box["y"] - image["y"]) / image["height"] == pytest.approx(0.5, abs=0.01)
+    assert box["width"] / image["width"] == pytest.approx(0.75, abs=0.01)
+    assert page.locator("figure").last.locator(".region").all_text_contents() == ["a"]
+
+
+def test_nothing_is_past_the_edge_of_a_phone_or_fetched(page):
+    page.locator("summary").last.click()
+    edges = "[...document.querySelectorAll('body *')].map(e => e.getBoundingClientRect().right)"
+    assert max(page.evaluate(edges)) <= 375
+    sources = re.findall(r'<\w+ (?:src|href)="([^"]*)', page.content())
+    assert {source.split(";")[0] for source in sources} == {"data:image/jpeg"}
+
+
+def test_a_large_run_gives_a_bounded_page_with_every_word(tmp_path):
+    words = [homonym(f"w{number}") for number in range(171)]
+    fabricate(tmp_path, words, lambda slot: "ab" if slot.case.id < "w2" else "a", seeds=range(4))
+    onesense.write_report(tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("<figure") == PICTURES
+    assert page.count('<option value="word-') == 171
+
+
+def test_real_images_give_their_labelled_rate_and_duplicates_first(
+    cli, data, shared_siglip, tmp_path
+):
+    with (data / "real_senses/manifest.csv").open(newline="") as file:
+        sample = list(csv.DictReader(file))[::6]
+    with (tmp_path / "sample.csv").open("w", newline="") as file:
+        table = csv.DictWriter(
+            file, ["file", "model", "seed", "word", "prompt"], extrasaction="ignore"
+        )
+        table.writeheader()
+        table.writerows(row | {"file": data / "real_senses" / row["file"]} for row in sample)
+    run = tmp_path / "run"
+    cli("import", tmp_path / "sample.csv", "--out", run)
+    cli("judge", run)
+    (pooled,) = cli("report", run, "--json", "--out", run).json["pooled"]
+    duplicates = {
+        (row["model"], row["seed"], row["prompt"]) for row in sample if "|" in row["shows"]
+    }
+    assert pooled["rated_images"]["hdr"] == len(sample)
+    # One image of the sample is 2.5 points.
+    assert pooled["hdr"]["value"] == pytest.approx(100 * len(duplicates) / len(sample), abs=3)
+    caption = r"<small>(\S+) · raw · seed (\d+).*?</small>\n(.*)"
+    pictures = re.findall(caption, (run / "report.html").read_text())
+    assert set(pictures[:2]) <= duplicates
