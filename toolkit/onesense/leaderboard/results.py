@@ -171,7 +171,10 @@ def parse_submission(content: bytes) -> Submission:
     content = content.removeprefix(b"\xef\xbb\xbf")
     try:
         if (found := _Header.model_validate_json(content).format) > FORMAT:
-            raise OnesenseError(f"The file has result format {found}. Upgrade onesense.")
+            raise OnesenseError(
+                f"Not a valid result file for this release: it has format {found}."
+                " Upgrade onesense if it is one."
+            )
         return Submission.model_validate_json(content)
     except ValidationError as error:
         raise OnesenseError(f"Not a valid result file: {first_problem(error)}.") from error

@@ -1,5 +1,6 @@
 """Two judges' scores of the same things, side by side."""
 
+import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -59,9 +60,12 @@ def rated_scores(run: Run, judge: str, ratings: Path, column: str) -> list[Score
     rated = {}
     for entry in read_table(ratings, ["file", column]):
         try:
-            rated[entry.required("file")] = float(entry.required(column).replace(",", "."))
+            rating = float(entry.required(column).replace(",", "."))
         except ValueError:
-            raise entry.error(f"the rating {entry[column]!r} is not a number") from None
+            rating = math.nan
+        if not math.isfinite(rating):
+            raise entry.error(f"the rating {entry[column]!r} is not a number")
+        rated[entry.required("file")] = rating
     paired = []
     for row in _distinct_images(run):
         file = row.image.origin.file if row.image and row.image.origin else row.path
