@@ -1,6 +1,9 @@
 """Random-weight instances of the real pipeline classes. Their images mean nothing."""
 
 import string
+import sys
+from importlib import import_module
+from importlib.util import find_spec
 
 import diffusers as d
 import torch
@@ -9,6 +12,18 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 WIDTH = 32
 CLIP_TOKENS = 77
+CHAT = "{% for m in messages %}{% for c in m.content %}{{ c.text }} {% endfor %}{% endfor %}"
+DECODER = {
+    "vocab_size": 100,
+    "hidden_size": 16,
+    "intermediate_size": 16,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 2,
+    "num_key_value_heads": 2,
+    "pad_token_id": 0,
+    "bos_token_id": 0,
+    "eos_token_id": 2,
+}
 
 
 def tokenizer(limit):
@@ -21,11 +36,11 @@ def tokenizer(limit):
     return t.PreTrainedTokenizerFast(tokenizer_object=core, model_max_length=limit, **special)
 
 
-def clip(kind=t.CLIPTextModel):
+def clip(kind=t.CLIPTextModel, **options):
     sizes = {"hidden_size": WIDTH, "intermediate_size": 37, "projection_dim": WIDTH}
     special = {"bos_token_id": 0, "eos_token_id": 2, "pad_token_id": 0}
     layers = {"num_hidden_layers": 2, "num_attention_heads": 4}
-    return kind(t.CLIPTextConfig(vocab_size=100, **sizes, **special, **layers))
+    return kind(t.CLIPTextConfig(vocab_size=100, **sizes, **special, **layers, **options))
 
 
 def t5(width=WIDTH):
@@ -33,8 +48,8 @@ def t5(width=WIDTH):
     return t.T5EncoderModel(config)
 
 
-def vae(**options):
-    return d.AutoencoderKL(
+def vae(kind=d.AutoencoderKL, **options):
+    return kind(
         block_out_channels=(8, 8),
         down_block_types=("DownEncoderBlock2D",) * 2,
         up_block_types=("UpDecoderBlock2D",) * 2,
@@ -200,6 +215,170 @@ def cogview4():
     return d.CogView4Pipeline(tokenizer(1024), t.GlmModel(glm), vae(), transformer, scheduler)
 
 
+def qwen_vl(**tokens):
+    rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [1, 1, 2]}
+    vision = {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2}
+    config = t.Qwen2_5_VLConfig(
+        text_config=DECODER | {"rope_parameters": rope},
+        vision_config=vision | {"out_hidden_size": 16},
+        **tokens,
+    )
+    return t.Qwen2_5_VLForConditionalGeneration(config)
+
+
+def qwen_image():
+    return d.QwenImagePipeline(
+        scheduler=d.FlowMatchEulerDiscreteScheduler(),
+        vae=d.AutoencoderKLQwenImage(
+            base_dim=8,
+            z_dim=4,
+            dim_mult=[1, 2],
+            num_res_blocks=1,
+            temperal_downsample=[False],
+            latents_mean=[0.0] * 4,
+            latents_std=[1.0] * 4,
+        ),
+        text_encoder=qwen_vl(),
+        tokenizer=tokenizer(1024),
+        transformer=d.QwenImageTransformer2DModel(
+            in_channels=16,
+            out_channels=4,
+            num_layers=1,
+            attention_head_dim=16,
+            num_attention_heads=2,
+            joint_attention_dim=16,
+            axes_dims_rope=(8, 4, 4),
+        ),
+    )
+
+
+def pixtral_processor():
+    """The real class, which imports one function from a module that needs torchvision."""
+    package = "transformers.models.pixtral"
+    plain = import_module(f"{package}.image_processing_pil_pixtral")
+    if not find_spec("torchvision"):
+        sys.modules.setdefault(f"{package}.image_processing_pixtral", plain)
+    kind = import_module(f"{package}.processing_pixtral").PixtralProcessor
+    words = tokenizer(2048)
+    words.bos_token = "</s>"
+    return kind(plain.PixtralImageProcessorPil(), words, chat_template="{{ bos_token }}" + CHAT)
+
+
+def flux2():
+    vision = {"model_type": "pixtral", "hidden_size": 16, "intermediate_size": 16}
+    vision |= {"num_hidden_layers": 1, "num_attention_heads": 2, "image_size": 32}
+    # The pipeline reads layers 10, 20 and 30.
+    text = DECODER | {"model_type": "mistral", "num_hidden_layers": 30, "head_dim": 8}
+    return d.Flux2Pipeline(
+        scheduler=d.FlowMatchEulerDiscreteScheduler(),
+        vae=vae(d.AutoencoderKLFlux2),
+        text_encoder=t.Mistral3ForConditionalGeneration(
+            t.Mistral3Config(text_config=text, vision_config=vision)
+        ),
+        tokenizer=pixtral_processor(),
+        transformer=d.Flux2Transformer2DModel(
+            in_channels=16,
+            num_layers=1,
+            num_single_layers=1,
+            attention_head_dim=16,
+            num_attention_heads=2,
+            joint_attention_dim=3 * 16,
+            axes_dims_rope=(4, 4, 4, 4),
+        ),
+    )
+
+
+def hidream():
+    long_clip = {"kind": t.CLIPTextModelWithProjection, "max_position_embeddings": 248}
+    return d.HiDreamImagePipeline(
+        scheduler=d.FlowMatchEulerDiscreteScheduler(),
+        vae=vae(shift_factor=0.06),
+        text_encoder=clip(**long_clip),
+        tokenizer=tokenizer(CLIP_TOKENS),
+        text_encoder_2=clip(**long_clip),
+        tokenizer_2=tokenizer(CLIP_TOKENS),
+        text_encoder_3=t5(),
+        tokenizer_3=tokenizer(512),
+        text_encoder_4=t.LlamaForCausalLM(t.LlamaConfig(**DECODER)),
+        tokenizer_4=tokenizer(512),
+        transformer=d.HiDreamImageTransformer2DModel(
+            patch_size=2,
+            in_channels=4,
+            out_channels=4,
+            num_layers=1,
+            num_single_layers=1,
+            attention_head_dim=8,
+            num_attention_heads=2,
+            caption_channels=[WIDTH, 16],
+            text_emb_dim=2 * WIDTH,
+            axes_dims_rope=(4, 2, 2),
+            max_resolution=(32, 32),
+            llama_layers=(0, 1),
+        ),
+    )
+
+
+def hunyuan_image():
+    return d.HunyuanImagePipeline(
+        scheduler=d.FlowMatchEulerDiscreteScheduler(),
+        vae=d.AutoencoderKLHunyuanImage(
+            in_channels=3,
+            out_channels=3,
+            latent_channels=4,
+            block_out_channels=(32, 32),
+            layers_per_block=1,
+            spatial_compression_ratio=2,
+            sample_size=32,
+            scaling_factor=0.5,
+        ),
+        text_encoder=qwen_vl(),
+        tokenizer=tokenizer(2048),
+        text_encoder_2=t5(),
+        tokenizer_2=tokenizer(512),
+        transformer=d.HunyuanImageTransformer2DModel(
+            in_channels=4,
+            out_channels=4,
+            num_attention_heads=2,
+            attention_head_dim=8,
+            num_layers=1,
+            num_single_layers=1,
+            num_refiner_layers=1,
+            text_embed_dim=16,
+            text_embed_2_dim=WIDTH,
+            rope_axes_dim=(4, 4),
+        ),
+        guider=d.AdaptiveProjectedMixGuidance(),
+    )
+
+
+def sana_sprint():
+    blocks = {
+        "block_types": "ResBlock",
+        "block_out_channels": (8, 8),
+        "layers_per_block": (1, 1),
+        "qkv_multiscales": ((), ()),
+    }
+    halves = {f"{half}_{k}": v for half in ("encoder", "decoder") for k, v in blocks.items()}
+    return d.SanaSprintPipeline(
+        tokenizer=tokenizer(2048),
+        text_encoder=t.Gemma2Model(t.Gemma2Config(**DECODER, head_dim=8)),
+        vae=d.AutoencoderDC(latent_channels=4, **halves),
+        transformer=d.SanaTransformer2DModel(
+            in_channels=4,
+            out_channels=4,
+            num_attention_heads=2,
+            attention_head_dim=4,
+            num_layers=1,
+            num_cross_attention_heads=2,
+            cross_attention_head_dim=4,
+            cross_attention_dim=8,
+            caption_channels=16,
+            guidance_embeds=True,
+        ),
+        scheduler=d.SCMScheduler(),
+    )
+
+
 BUILDERS = {
     "sd": sd,
     "sdxl": sdxl,
@@ -209,6 +388,11 @@ BUILDERS = {
     "pixart-sigma": lambda: pixart(d.PixArtSigmaPipeline),
     "kandinsky3": kandinsky3,
     "cogview4": cogview4,
+    "qwen-image": qwen_image,
+    "flux2": flux2,
+    "hidream": hidream,
+    "hunyuan-image": hunyuan_image,
+    "sana-sprint": sana_sprint,
 }
 
 

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from typing import TypeVar
 
@@ -52,8 +53,7 @@ def within_memory(do: Batched[Item, Result], work: Iterable[list[Item]]) -> Iter
             try:
                 results = do(batch)
             except RuntimeError as error:
-                torch = sys.modules.get("torch")
-                if not (torch and isinstance(error, torch.OutOfMemoryError)):
+                if not is_out_of_memory(error):
                     raise
                 if len(batch) == 1:
                     raise OnesenseError(
@@ -65,3 +65,21 @@ def within_memory(do: Batched[Item, Result], work: Iterable[list[Item]]) -> Iter
             else:
                 rest = rest[len(batch) :]
                 yield results
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Apple's GPUs, and CUDA outside torch's allocator, say so only in the message."""
+    torch = sys.modules.get("torch")
+    if torch and isinstance(error, torch.OutOfMemoryError):
+        return True
+    return isinstance(error, RuntimeError) and "out of memory" in str(error)
+
+
+@contextmanager
+def fitting_in_memory(name: str, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise OnesenseError(f"The model {name} does not fit on the GPU. {remedy}") from error
+        raise

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
 from typing import Any
 
 import torch
@@ -15,20 +14,16 @@ from transformers import (
 )
 
 from onesense.core.errors import OnesenseError
+from onesense.core.progress import fitting_in_memory
 from onesense.core.runtime import Runtime
 from onesense.models import cpu_kernels
 from onesense.models.language import Reply, Sampling
-from onesense.models.weights import Quantization, Weights, loading
+from onesense.models.processors import load_processor
+from onesense.models.quantization import bitsandbytes_options, warn_of_unquantized_experts
+from onesense.models.weights import Weights, loading
 
 _LONGEST_LOOP = 100  # Words.
-
-
-def bitsandbytes_options(quantize: Quantization, dtype: torch.dtype) -> dict[str, Any]:
-    if not find_spec("bitsandbytes"):
-        raise OnesenseError('Quantizing needs bitsandbytes: pip install ".[quantize]".')
-    if quantize == "8bit":
-        return {"load_in_8bit": True}
-    return {"load_in_4bit": True, "bnb_4bit_quant_type": "nf4", "bnb_4bit_compute_dtype": dtype}
+_TO_FIT = "Use a smaller one, --lm-quantize or --judge-quantize, a server, or --device cpu."
 
 
 def load_pretrained(
@@ -45,9 +40,12 @@ def load_pretrained(
         options["quantization_config"] = BitsAndBytesConfig(
             **bitsandbytes_options(weights.quantize, compute_dtype)
         )
-    with loading(weights):
+    with loading(weights), fitting_in_memory(weights.name, _TO_FIT):
+        # What can go wrong in small files is found before gigabytes are fetched.
+        processor = load_processor(processor_class, weights)
+        if weights.quantize:
+            warn_of_unquantized_experts(model_class, weights)
         model = model_class.from_pretrained(weights.name, revision=weights.hub_revision, **options)
-        processor = processor_class.from_pretrained(weights.name, revision=weights.hub_revision)
     if on_cpu and cpu_kernels.onednn_is_faster():
         cpu_kernels.use_onednn(model)
     return model.eval().requires_grad_(False), processor

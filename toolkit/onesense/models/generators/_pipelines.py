@@ -2,39 +2,56 @@
 
 import inspect
 import json
+import logging
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-import diffusers
 import torch
-from diffusers.loaders.single_file_utils import fetch_diffusers_config, load_single_file_checkpoint
-from diffusers.pipelines.auto_pipeline import AUTO_TEXT2IMAGE_PIPELINES_MAPPING
+import transformers
 from diffusers.quantizers import PipelineQuantizationConfig
-from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub import errors, hf_hub_download
 
 from onesense.core.errors import OnesenseError
+from onesense.core.progress import fitting_in_memory
 from onesense.core.runtime import Runtime
 from onesense.models.generators import ModelSpec
-from onesense.models.pretrained import bitsandbytes_options
+from onesense.models.generators._checkpoints import (
+    infer_base,
+    is_checkpoint_file,
+    load_checkpoint,
+    marked_scheduler_settings,
+)
+from onesense.models.generators._classes import pipeline_class
+from onesense.models.processors import load_processor
+from onesense.models.quantization import bitsandbytes_options
 from onesense.models.weights import Weights, loading, pin
 
+logger = logging.getLogger(__name__)
+
 _INDEX = "model_index.json"
-# Checkpoints with these keys carry their own text encoders and autoencoder.
-_WHOLE_PIPELINE_KEYS = ("cond_stage_model.", "conditioner.")
+# HiDream's repositories leave out their fourth text encoder.
+_HIDREAM_LLAMA = "meta-llama/Llama-3.1-8B-Instruct"
+_PIXTRAL = "PixtralProcessor"
+_TO_FIT = "Add --offload model, or --offload sequential for the least memory, or --quantize."
 
 
-def is_checkpoint_file(weights: Weights) -> bool:
-    return weights.is_local and Path(weights.name).is_file()
+def base_of(spec: ModelSpec) -> Weights | None:
+    """The model that gives the parts which `spec.weights` lacks."""
+    assert spec.weights
+    if is_checkpoint_file(spec.weights):
+        return spec.base or infer_base(spec.weights)
+    if _lacks_llama(spec.weights):
+        return spec.base or pin(_HIDREAM_LLAMA)
+    if spec.base:
+        raise OnesenseError("--base goes with a single checkpoint file as --model.")
+    return None
 
 
-def infer_base(checkpoint: Weights) -> Weights:
-    """The Hub model whose configuration diffusers matches to a checkpoint's tensors."""
-    with loading(checkpoint):
-        config = fetch_diffusers_config(load_single_file_checkpoint(checkpoint.name))
-    try:
-        return pin(config["pretrained_model_name_or_path"])
-    except OnesenseError as error:
-        raise OnesenseError(f"{error} Name the checkpoint's base model with --base.") from error
+def pipeline_source(spec: ModelSpec) -> Weights:
+    """The repository or folder that describes the pipeline."""
+    assert spec.weights
+    return spec.base if spec.base and is_checkpoint_file(spec.weights) else spec.weights
 
 
 def pipeline_index(weights: Weights) -> dict[str, Any]:
@@ -47,14 +64,8 @@ def pipeline_index(weights: Weights) -> dict[str, Any]:
         return json.loads(path.read_text(encoding="utf-8"))
 
 
-def pipeline_class(index: dict[str, Any]) -> Any:
-    name = str(index.get("_class_name"))
-    # An image-to-image or inpainting save of a model opens as its text-to-image pipeline.
-    plain = name.replace("Img2Img", "").replace("Inpaint", "")
-    for candidate in AUTO_TEXT2IMAGE_PIPELINES_MAPPING.values():
-        if candidate.__name__ == plain:
-            return candidate
-    raise OnesenseError(f"{name} is not a text-to-image pipeline that diffusers knows.")
+def class_of(index: dict[str, Any]) -> Any:
+    return pipeline_class(str(index.get("_class_name")))
 
 
 def check_placement(spec: ModelSpec, runtime: Runtime) -> None:
@@ -72,11 +83,39 @@ def check_placement(spec: ModelSpec, runtime: Runtime) -> None:
 
 
 def load_pipeline(spec: ModelSpec, runtime: Runtime) -> Any:
-    assert spec.weights and spec.dtype
+    assert spec.weights
     check_placement(spec, runtime)
-    base = spec.base or spec.weights
-    index = pipeline_index(base)
-    kind = pipeline_class(index)
+    device = runtime.torch_device()
+    # Quantized parts load straight onto the current GPU, and 8-bit ones cannot move afterwards.
+    with _current_gpu(device) if spec.weights.quantize else nullcontext():
+        pipeline = _assemble(spec)
+    _set_prediction_type(pipeline, spec)
+    if spec.lora:
+        _add_lora(pipeline, spec.lora, spec.lora_scale)
+    with fitting_in_memory(spec.weights.name, _TO_FIT):
+        if runtime.offload == "model":
+            pipeline.enable_model_cpu_offload(device=device)
+        elif runtime.offload == "sequential":
+            pipeline.enable_sequential_cpu_offload(device=device)
+        else:
+            pipeline.to(device)
+    if runtime.compile:
+        for name in filter(_is_denoiser, pipeline.components):
+            pipeline.components[name].compile()
+    pipeline.set_progress_bar_config(disable=True)
+    return pipeline
+
+
+def _current_gpu(device: str) -> AbstractContextManager[object]:
+    gpu = torch.device(device)
+    return nullcontext() if gpu.index is None else torch.get_device_module(gpu).device(gpu.index)
+
+
+def _assemble(spec: ModelSpec) -> Any:
+    assert spec.weights and spec.dtype
+    source = pipeline_source(spec)
+    index = pipeline_index(source)
+    kind = class_of(index)
     options: dict[str, Any] = {"dtype": getattr(torch, spec.dtype)}
     if "add_watermarker" in inspect.signature(kind.__init__).parameters:
         options["add_watermarker"] = False  # Otherwise on whenever its package is installed.
@@ -86,54 +125,119 @@ def load_pipeline(spec: ModelSpec, runtime: Runtime) -> Any:
             quant_kwargs=bitsandbytes_options(quantize, options["dtype"]),
             components_to_quantize=_large_components(index),
         )
-    with loading(spec.weights):
-        if spec.base:
-            pipeline = _load_checkpoint(kind, index, spec, options)
+    if _lacks_llama(source):
+        if is_checkpoint_file(spec.weights) or not spec.base:
+            raise OnesenseError(f"{source.name} has no text_encoder_4. Use a folder that has one.")
+        options |= _llama_parts(spec.base, spec)
+    with loading(spec.weights), fitting_in_memory(spec.weights.name, _TO_FIT):
+        options |= _processors(index, source)
+        # FLUX.2 gives its processor only text, and that class cannot be had without torchvision.
+        text_only = [name for name, part in _components(index).items() if part == _PIXTRAL]
+        options |= dict.fromkeys(text_only)
+        if is_checkpoint_file(spec.weights):
+            pipeline = load_checkpoint(kind, index, spec.weights, source, options)
         else:
-            pipeline = kind.from_pretrained(
-                base.name, revision=base.hub_revision, variant=spec.variant, **options
-            )
-    if spec.lora:
-        _add_lora(pipeline, spec.lora, spec.lora_scale)
-    device = runtime.torch_device()
-    if runtime.offload == "model":
-        pipeline.enable_model_cpu_offload(device=device)
-    elif runtime.offload == "sequential":
-        pipeline.enable_sequential_cpu_offload(device=device)
-    else:
-        pipeline.to(device)
-    if runtime.compile:
-        pipeline.components["transformer" if "transformer" in index else "unet"].compile()
-    pipeline.set_progress_bar_config(disable=True)
+            pipeline = _from_pretrained(kind, source, variant=spec.variant, **options)
+        for name in text_only:
+            tokenizer = load_processor(transformers.TokenizersBackend, source, name)
+            pipeline.register_modules(**{name: tokenizer})
     return pipeline
+
+
+def _from_pretrained(kind: Any, source: Weights, **options: Any) -> Any:
+    if source.hub_revision and kind._load_connected_pipes:
+        # diffusers would look for this commit in the prior's repository too.
+        folder = kind.download(source.name, revision=source.revision, variant=options["variant"])
+        return kind.from_pretrained(folder, **options)
+    return kind.from_pretrained(source.name, revision=source.hub_revision, **options)
+
+
+def _components(index: dict[str, Any]) -> dict[str, str]:
+    """Each part's class name. The index also holds settings, some of them lists."""
+    return {
+        name: entry[1]
+        for name, entry in index.items()
+        if isinstance(entry, list) and len(entry) == 2 and isinstance(entry[1], str)
+    }
+
+
+def _is_denoiser(name: str) -> bool:
+    return name in ("transformer", "unconditional_transformer", "unet")
 
 
 def _large_components(index: dict[str, Any]) -> list[str]:
     """The denoiser and any language-model encoder. CLIP and the autoencoder are small."""
     return [
         name
-        for name, entry in index.items()
-        if name in ("transformer", "unet")
-        or (name.startswith("text_encoder") and entry[1] and "CLIP" not in entry[1])
+        for name, kind in _components(index).items()
+        if _is_denoiser(name) or (name.startswith("text_encoder") and "CLIP" not in kind)
     ]
 
 
-def _load_checkpoint(
-    kind: Any, index: dict[str, Any], spec: ModelSpec, options: dict[str, Any]
-) -> Any:
-    assert spec.weights and spec.base
-    base, folder = spec.base, spec.base.name
-    if not base.is_local:
-        patterns = ["*.json", "*.txt", "*.model"]
-        folder = snapshot_download(base.name, revision=base.revision, allow_patterns=patterns)
-    tensors = load_single_file_checkpoint(spec.weights.name)
-    if any(key.startswith(_WHOLE_PIPELINE_KEYS) for key in tensors):
-        return kind.from_single_file(spec.weights.name, config=folder, **options)
-    name = "transformer" if "transformer" in index else "unet"
-    options[name] = getattr(diffusers, index[name][1]).from_single_file(
-        tensors, config=folder, subfolder=name, dtype=options["dtype"]
-    )
-    return kind.from_pretrained(base.name, revision=base.hub_revision, **options)
+def _processors(index: dict[str, Any], source: Weights) -> dict[str, Any]:
+    """Vision-language encoders' processors, which diffusers could load only with torchvision."""
+    kinds = {
+        name: getattr(transformers, kind, object)
+        for name, kind in _components(index).items()
+        if kind.endswith("Processor") and kind != _PIXTRAL
+    }
+    return {
+        name: load_processor(kind, source, name)
+        for name, kind in kinds.items()
+        if issubclass(kind, transformers.ProcessorMixin)
+    }
+
+
+def _lacks_llama(weights: Weights) -> bool:
+    if pipeline_index(weights).get("_class_name") != "HiDreamImagePipeline":
+        return False
+    config = "text_encoder_4/config.json"
+    if weights.is_local:
+        return not Path(weights.name, config).is_file()
+    with loading(weights):
+        try:
+            hf_hub_download(weights.name, config, revision=weights.revision)
+        except errors.EntryNotFoundError:
+            return True
+    return False
+
+
+def _llama_parts(llama: Weights, spec: ModelSpec) -> dict[str, Any]:
+    assert spec.weights and spec.dtype
+    options = {"revision": llama.hub_revision, "dtype": getattr(torch, spec.dtype)}
+    if spec.weights.quantize:
+        options["quantization_config"] = transformers.BitsAndBytesConfig(
+            **bitsandbytes_options(spec.weights.quantize, options["dtype"])
+        )
+    with loading(llama), fitting_in_memory(llama.name, _TO_FIT):
+        return {
+            "tokenizer_4": load_processor(transformers.AutoTokenizer, llama),
+            "text_encoder_4": transformers.LlamaForCausalLM.from_pretrained(llama.name, **options),
+        }
+
+
+def _set_prediction_type(pipeline: Any, spec: ModelSpec) -> None:
+    assert spec.weights
+    marked = marked_scheduler_settings(spec.weights)
+    config = pipeline.scheduler.config if hasattr(pipeline, "scheduler") else {}
+    if spec.prediction_type is None:
+        if marked.get("prediction_type") not in (None, config.get("prediction_type")):
+            logger.warning(
+                "%s is marked as v-prediction, but this run began without that, so its images"
+                " are noise. Use a new --label or run.",
+                spec.weights.name,
+            )
+        return
+    settings: dict[str, str | bool] = {"prediction_type": spec.prediction_type}
+    if spec.prediction_type == "v_prediction":  # Predicting noise is undefined at zero SNR.
+        settings = marked | settings
+    scheduler = type(pipeline.scheduler)
+    if missing := settings.keys() - inspect.signature(scheduler).parameters.keys():
+        raise OnesenseError(
+            f"This model's {scheduler.__name__} has no {min(missing)}. Leave out"
+            " --prediction-type, or name a --base with another scheduler."
+        )
+    pipeline.scheduler = scheduler.from_config(config, **settings)
 
 
 def _add_lora(pipeline: Any, lora: Weights, scale: float | None) -> None:

@@ -1,8 +1,11 @@
 """Images from a diffusers pipeline on this machine."""
 
 import inspect
+import logging
 import threading
-from collections.abc import Callable, Sequence
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -11,113 +14,105 @@ import numpy as np
 import torch
 from PIL import Image
 
-from onesense.core.errors import OnesenseError
+from onesense.core.errors import OnesenseError, unknown
+from onesense.core.progress import is_out_of_memory
 from onesense.core.runtime import Runtime
 from onesense.models.generators import ModelSpec, Rendering, _pipelines
+from onesense.models.generators._arguments import pipeline_arguments, with_call_defaults
+from onesense.models.generators._checkpoints import marked_scheduler_settings
+from onesense.models.generators._truncation import truncation_warnings
+from onesense.models.pipeline_calls import call_defaults, uses_negative_prompt
 
-_ARGUMENTS = {
-    "steps": "num_inference_steps",
-    "guidance": "guidance_scale",
-    "max_sequence_length": "max_sequence_length",
-    "negative_prompt": "negative_prompt",
-}
-# PixArt would clean captions only where optional packages are installed, and would swap the
-# size asked for with the nearest one it was trained on.
-_ALWAYS_OFF = ("clean_caption", "use_resolution_binning")
-_KANDINSKY_TOKENS = 128  # Fixed in that pipeline's source.
+logger = logging.getLogger(__name__)
+
+_PREDICTION_TYPES = ("epsilon", "v_prediction")
 
 
 def prepare(spec: ModelSpec, runtime: Runtime) -> ModelSpec:
     """Write the pipeline's defaults into the spec, so that a library update cannot move them."""
     assert spec.weights
     _pipelines.check_placement(spec, runtime)
-    base = spec.base
-    if _pipelines.is_checkpoint_file(spec.weights):
-        base = base or _pipelines.infer_base(spec.weights)
-    elif base:
-        raise OnesenseError("--base goes with a single checkpoint file as --model.")
-    kind = _pipelines.pipeline_class(_pipelines.pipeline_index(base or spec.weights))
+    if spec.prediction_type not in (None, *_PREDICTION_TYPES):
+        raise unknown("prediction type", str(spec.prediction_type), _PREDICTION_TYPES)
+    if marked := marked_scheduler_settings(spec.weights).get("prediction_type"):
+        spec = replace(spec, prediction_type=spec.prediction_type or str(marked))
+    spec = replace(spec, base=_pipelines.base_of(spec))
+    kind = _pipelines.class_of(_pipelines.pipeline_index(_pipelines.pipeline_source(spec)))
     if spec.dtype is None:
         half = "bfloat16" if "transformer" in inspect.signature(kind).parameters else "float16"
         spec = replace(spec, dtype="float32" if runtime.torch_device() == "cpu" else half)
-    return with_call_defaults(replace(spec, base=base), kind)
-
-
-def with_call_defaults(spec: ModelSpec, kind: Any) -> ModelSpec:
-    parameters = inspect.signature(kind.__call__).parameters
-    # Flux takes a negative prompt but ignores it at its default true_cfg_scale of 1.
-    true_cfg = parameters.get("true_cfg_scale")
-    ignores_negative = "negative_prompt" not in parameters or (true_cfg and true_cfg.default == 1)
-    if spec.negative_prompt and ignores_negative:
-        raise OnesenseError(f"{kind.__name__} does not use a negative prompt.")
-    settings: dict[str, Any] = {}
-    for name, argument in _ARGUMENTS.items():
-        if argument not in parameters:
-            settings[name] = None
-        elif getattr(spec, name) is None:
-            settings[name] = parameters[argument].default
-    return replace(spec, **settings)
+    return with_call_defaults(spec, kind)
 
 
 def load(spec: ModelSpec, runtime: Runtime) -> "DiffusersGenerator":
     return DiffusersGenerator(_pipelines.load_pipeline(spec, runtime), spec)
 
 
-def pipeline_arguments(pipeline: Any, spec: ModelSpec) -> dict[str, Any]:
-    parameters = inspect.signature(pipeline.__call__).parameters
-    given = {argument: getattr(spec, name) for name, argument in _ARGUMENTS.items()}
-    given |= {"height": spec.size, "width": spec.size}
-    arguments = {name: value for name, value in given.items() if value is not None}
-    return arguments | {name: False for name in _ALWAYS_OFF if name in parameters}
-
-
 class DiffusersGenerator:
     def __init__(self, pipeline: Any, spec: ModelSpec) -> None:
         self._pipeline, self._spec = pipeline, spec
         self._arguments = pipeline_arguments(pipeline, spec)
+        self._draws_batches = "num_images_per_prompt" in call_defaults(pipeline)
+        self.uses_negative_prompt = uses_negative_prompt(pipeline, self._arguments)
+        if spec.negative_prompt and not self.uses_negative_prompt:
+            logger.warning("The negative prompt does nothing, as this model runs unguided.")
+        if spec.size and type(pipeline).__name__ == "HiDreamImagePipeline":
+            # It scales any size that it is asked for to this one's area.
+            pipeline.default_sample_size = spec.size // pipeline.vae_scale_factor
         if hasattr(pipeline, "encode_prompt"):
             pipeline.encode_prompt = _remembering_last(pipeline.encode_prompt)
         self._lock = threading.Lock()  # A pipeline's scheduler holds the state of one call.
 
     def render(self, prompt: str, seeds: Sequence[int]) -> list[Rendering]:
+        return self._render(prompt, seeds, self._arguments)
+
+    def render_steered(self, prompt: str, negative: str, seeds: Sequence[int]) -> list[Rendering]:
+        both = ", ".join(filter(None, ((self._spec.negative_prompt or "").strip(), negative)))
+        return self._render(prompt, seeds, self._arguments | {"negative_prompt": both})
+
+    def _render(
+        self, prompt: str, seeds: Sequence[int], arguments: dict[str, Any]
+    ) -> list[Rendering]:
         # A batch holds one prompt: CogView4 pads without a mask, so neighbours would change images.
-        arguments = self._arguments
+        calls = [seeds] if self._draws_batches else [[seed] for seed in seeds]
         with self._lock:
-            warnings = self._truncation_warnings(prompt)
-            try:
+            warnings = truncation_warnings(self._pipeline, prompt, self._spec.max_sequence_length)
+            images = [image for call in calls for image in self._call(prompt, call, arguments)]
+        return [_rendering(pixels, warnings) for pixels in images]
+
+    def _call(self, prompt: str, seeds: Sequence[int], arguments: dict[str, Any]) -> Any:
+        generators = [torch.Generator("cpu").manual_seed(seed) for seed in seeds]
+        batch = {"num_images_per_prompt": len(seeds)} if self._draws_batches else {}
+        try:
+            with _restored_on_failure(self._pipeline):
                 output = self._pipeline(
                     prompt=prompt,
-                    num_images_per_prompt=len(seeds),
-                    generator=[torch.Generator("cpu").manual_seed(seed) for seed in seeds],
+                    generator=generators if len(seeds) > 1 else generators[0],
                     output_type="np",  # NaN is still visible here; a PIL image would hide it.
+                    **batch,
                     **arguments,
                 )
-            except torch.OutOfMemoryError:
+        except (ValueError, RuntimeError, IndexError) as error:
+            if is_out_of_memory(error):
                 raise  # The stage halves the batch.
-            except (ValueError, RuntimeError, IndexError) as error:
-                kind = type(self._pipeline).__name__
-                raise OnesenseError(f"{kind} failed with {arguments}: {error}") from error
-        return [_rendering(pixels, warnings) for pixels in output.images]
+            kind = type(self._pipeline).__name__
+            raise OnesenseError(f"{kind} failed with {arguments}: {error}") from error
+        return output[0]  # Most classes call it `images`, but not all.
 
-    def _truncation_warnings(self, prompt: str) -> tuple[str, ...]:
-        warnings = []
-        for suffix in ("", "_2", "_3", "_4"):
-            tokenizer = getattr(self._pipeline, f"tokenizer{suffix}", None)
-            encoder = getattr(self._pipeline, f"text_encoder{suffix}", None)
-            if tokenizer is None or encoder is None:
-                continue
-            limit = self._spec.max_sequence_length or tokenizer.model_max_length
-            if "CLIP" in type(encoder).__name__:
-                limit = tokenizer.model_max_length
-            elif type(self._pipeline).__name__.startswith("Kandinsky3"):
-                limit = _KANDINSKY_TOKENS
-            tokens = len(tokenizer(prompt, verbose=False).input_ids)
-            if tokens > limit:
-                warnings.append(
-                    f"text_encoder{suffix} reads {limit} of the prompt's {tokens} tokens"
-                    " and never sees its end"
-                )
-        return tuple(warnings)
+
+@contextmanager
+def _restored_on_failure(pipeline: Any) -> Iterator[None]:
+    """SDXL widens its autoencoder to decode, and narrows it again only if that succeeds."""
+    vae = getattr(pipeline, "vae", None)
+    dtype = getattr(vae, "dtype", None)
+    try:
+        yield
+    except RuntimeError as error:
+        traceback.clear_frames(error.__traceback__)  # They hold the failed call's activations.
+        if vae is not None and vae.dtype != dtype:
+            vae.to(dtype=dtype)
+        pipeline.maybe_free_model_hooks()  # Under offload, the part that failed is on the GPU.
+        raise
 
 
 def _remembering_last(encode_prompt: Callable[..., Any]) -> Callable[..., Any]:
