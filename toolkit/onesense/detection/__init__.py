@@ -4,6 +4,7 @@ from onesense.detection.ambiguity import Ambiguity, Findings, Risk
 from onesense.detection.detector import Detection, Detector, detect, detect_if_readable, examine
 from onesense.detection.homonyms import homonym_senses
 from onesense.detection.mentions import Mention, homonyms_in
+from onesense.detection.segments import Segment, scene_span, split_segments
 
 __all__ = [
     "Ambiguity",
@@ -12,9 +13,12 @@ __all__ = [
     "Findings",
     "Mention",
     "Risk",
+    "Segment",
     "detect",
     "detect_if_readable",
     "examine",
     "homonym_senses",
     "homonyms_in",
+    "scene_span",
+    "split_segments",
 ]

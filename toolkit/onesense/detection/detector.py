@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol, get_args
 
 from onesense.core.errors import OnesenseError, unknown
@@ -10,6 +10,8 @@ from onesense.core.limits import check_prompt
 from onesense.core.runtime import Runtime
 from onesense.detection.ambiguity import Ambiguity, AmbiguityKind, Findings
 from onesense.detection.rules import RuleDetector
+from onesense.models.cache import PROCESS_MODELS
+from onesense.models.request_fields import RequestFields
 from onesense.models.weights import Quantization
 
 DETECTORS = ("model", "rules", "lm")
@@ -35,6 +37,7 @@ class Detection:
     lm: str | None = None
     lm_url: str | None = None
     lm_quantize: Quantization | None = None
+    lm_fields: RequestFields | None = field(default=None, hash=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.detector, str) and self.detector not in DETECTORS:

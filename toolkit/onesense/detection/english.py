@@ -1,18 +1,62 @@
 """Refusing text that the rules cannot read, since an empty result would call it clear."""
 
 import unicodedata
+from functools import cache
+from typing import TYPE_CHECKING
 
 from onesense.core.errors import OnesenseError
+from onesense.detection.lexicon import is_english
 from onesense.detection.phrases import Parse
+from onesense.detection.wordlists import words
+
+if TYPE_CHECKING:
+    from py3langid.langid import LanguageIdentifier
+
+_LATIN_SCRIPT = "en es pt fr de it nl pl tr id vi sv da no fi cs sk ro hu ca hr sl lt lv et tl sw"
+_ADVICE = "--detector lm reads other languages."
+# Names and rare words sway a language identifier, so it only hears text with many unknown words.
+_MOST_ENGLISH_WORDS = 0.7
+_UNLIKELY, _LIKELY = 0.15, 0.6
 
 
 def check_english(parsed: Parse) -> None:
-    # A tag such as "8k" does not make a prompt in another script readable.
-    content = "".join(token.text for token in parsed.tokens if not token.is_style)
-    is_foreign = any(map(str.isalpha, content)) and not _has_latin_letter(content)
-    if is_foreign or not _has_latin_letter(parsed.prompt):
-        raise OnesenseError("Detection reads English, and the prompt has no Latin-script words.")
+    # A tag such as "8k" does not make a prompt in another language readable.
+    written = [token.text for token in parsed.tokens if token.is_word and not token.is_style]
+    # Chinese and Japanese put no spaces between words, so other scripts are counted in letters.
+    letters = [char for word in written for char in word if char.isalpha()]
+    latin = sum(map(_is_latin, letters))
+    if not any(map(_is_latin, parsed.prompt)):
+        raise OnesenseError(
+            f"Detection reads English, and the prompt has no Latin-script words. {_ADVICE}"
+        )
+    if 2 * latin < len(letters) or _is_foreign([word for word in written if _is_latin(word[0])]):
+        raise OnesenseError(
+            f"Detection reads English, and the prompt seems to be in another language. {_ADVICE}"
+        )
 
 
-def _has_latin_letter(text: str) -> bool:
-    return any(char.isalpha() and "LATIN" in unicodedata.name(char, "") for char in text)
+def _is_latin(char: str) -> bool:
+    return char.isalpha() and "LATIN" in unicodedata.name(char, "")
+
+
+def _is_foreign(written: list[str]) -> bool:
+    grammar = [word for word in written if word in words("foreign_grammar")]
+    known = sum(is_english(word) and word not in grammar for word in written)
+    if known >= _MOST_ENGLISH_WORDS * len(written):
+        return False
+    if len(written) - known < 2 and written[0] in ("a", "an", "the"):
+        return False
+    ranked = _identifier().rank(" ".join(written))
+    if dict(ranked)["en"] >= _UNLIKELY:
+        return False
+    # Short texts leave the language open, and a name is as unlike English as any of them.
+    return ranked[0][1] >= _LIKELY or (bool(grammar) and len(written) > 1)
+
+
+@cache
+def _identifier() -> "LanguageIdentifier":
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier.set_languages(_LATIN_SCRIPT.split())
+    return identifier

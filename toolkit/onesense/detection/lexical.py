@@ -23,7 +23,9 @@ def find_homonyms(parsed: Parse) -> Iterator[Ambiguity]:
         homonym = homonym_of(token)
         if homonym is None or _is_settled_by_cues(homonym, token, scene):
             continue
-        stands_alone = scene.depicted == {token.lemma}
+        if _ends_a_name(parsed, token):
+            continue
+        stands_alone = scene.depicted == {token.lemma} and not parsed.has_lettering
         if stands_alone or (token.start in free and _is_sparse(homonym, token, scene)):
             yield _ambiguity(parsed, token, homonym, scene)
 
@@ -31,7 +33,7 @@ def find_homonyms(parsed: Parse) -> Iterator[Ambiguity]:
 def _free_nouns(parsed: Parse) -> Iterator[Token]:
     """Nouns that grammar has not tied to one sense, as it has in "bass guitar" or "bank of fog"."""
     for index, outer in parsed.nouns():
-        if parsed.at(index - 1).text in ("no", "without"):
+        if parsed.at(index - 1).text in ("no", "without") or _is_material(parsed, index):
             continue
         for phrase in filter(None, (outer, outer.complement)):
             if phrase.among("depicting"):
@@ -41,6 +43,21 @@ def _free_nouns(parsed: Parse) -> Iterator[Token]:
     for token, following in pairwise(parsed.tokens):
         if following.text in ("shaped", "themed", "inspired"):
             yield token
+
+
+def _is_material(parsed: Parse, index: int) -> bool:
+    """Whether the noun at an index says what something is made of, which leaves it one sense."""
+    follows_made = parsed.at(index - 2).text in ("made", "carved", "built", "sculpted")
+    is_linked = parsed.at(index - 1).text in ("of", "out of", "from")
+    return follows_made and is_linked and parsed.at(index).among("material")
+
+
+def _ends_a_name(parsed: Parse, token: Token) -> bool:
+    """Whether the word is the last of a name such as "Times Square"."""
+    if not parsed.is_proper_name(token):
+        return False
+    before = parsed.between(0, token.start)[-1]
+    return before.tag in (Tag.NOUN, Tag.ADJECTIVE) and parsed.prompt[before.start].isupper()
 
 
 def is_narrowed(phrase: Phrase) -> bool:

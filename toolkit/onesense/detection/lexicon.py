@@ -3,18 +3,16 @@
 import threading
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib.metadata import distribution
-from pathlib import Path
 from types import ModuleType
 
-from onesense.detection.wordlists import words
+from onesense.detection.wordlists import data_lines, words
 
 _LOADING = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """`usual` is the word's most frequent Penn tag; `noun` and `verb` are its base forms."""
+    """`usual` is the word's likeliest Penn tag; `noun` and `verb` are its base forms."""
 
     usual: str
     noun: str | None
@@ -26,9 +24,9 @@ class Entry:
 @lru_cache(maxsize=50_000)
 def look_up(word: str) -> Entry:
     """The entry for a lower-case word. An unknown word is guessed from its ending."""
-    lemminflect, usual_tags = _dictionaries()
+    lemminflect = _dictionary()
     lemmas = lemminflect.getAllLemmas(word)
-    usual = "JJ" if word in words("adjective") else usual_tags.get(word) or _guess_tag(word, lemmas)
+    usual = _usual_tag(word, lemmas)
     if word in words("given_name"):
         return Entry("NN", word, None, adjective=False, plural=False)
     noun = _singular(word, lemmas.get("NOUN", ()), usual)
@@ -41,13 +39,13 @@ def look_up(word: str) -> Entry:
 
 def inflect(verb: str, tag: str) -> str:
     """A verb's form for a Penn tag, such as "VBG"."""
-    lemminflect, _ = _dictionaries()
+    lemminflect = _dictionary()
     forms = lemminflect.getAllInflections(verb, "VERB").get(tag)
     return str((forms or lemminflect.getAllInflectionsOOV(verb, "VERB")[tag])[0])
 
 
 def plural_of(noun: str) -> str:
-    lemminflect, _ = _dictionaries()
+    lemminflect = _dictionary()
     forms = lemminflect.getAllInflections(noun, "NOUN").get("NNS")
     return str((forms or lemminflect.getAllInflectionsOOV(noun, "NOUN")["NNS"])[0])
 
@@ -59,7 +57,7 @@ def _is_unlisted_ing_verb(word: str) -> bool:
 
 
 def _base_of_ing(word: str) -> str:
-    lemminflect, _ = _dictionaries()
+    lemminflect = _dictionary()
     for prefix in ("un", "re", "over", "out"):
         if known := lemminflect.getAllLemmas(word.removeprefix(prefix)).get("VERB"):
             return prefix + str(known[0])
@@ -81,37 +79,62 @@ def _singular(word: str, lemmas: tuple[str, ...], usual: str) -> str | None:
     return word if usual.startswith("NN") else None
 
 
-def _guess_tag(word: str, lemmas: dict[str, tuple[str, ...]]) -> str:
-    if word.endswith("ing") and "VERB" in lemmas:
-        return "VBG"
-    if word.endswith("ed") and "NOUN" not in lemmas:
-        return "VBN" if "VERB" in lemmas else "JJ"
-    if lemmas and "NOUN" not in lemmas:
-        if "VERB" in lemmas:
-            return "VBZ" if word.endswith("s") else "VB"
-        return "JJ" if "ADJ" in lemmas else "RB"
-    if not lemmas and word.endswith(("ous", "ful", "ish", "ic", "esque", "less", "-like", "-old")):
+def is_english(word: str) -> bool:
+    """Whether the dictionary or a word list has the lower-case word."""
+    return bool(_dictionary().getAllLemmas(word)) or word.removesuffix("s") in _listed_words()
+
+
+@cache
+def _listed_words() -> frozenset[str]:
+    names = ("expression", "determiner", "possessive", "number", "be", "relative", "adjective")
+    return frozenset(word.removesuffix("s") for word in _usual_nouns().union(*map(words, names)))
+
+
+def _usual_tag(word: str, lemmas: dict[str, tuple[str, ...]]) -> str:
+    """The dictionary gives a word's parts of speech, and the word lists choose among them."""
+    nouns, verb = lemmas.get("NOUN", ()), lemmas.get("VERB", ("",))[0]
+    is_plural = word not in nouns or (word.endswith("s") and len(nouns) > 1)
+    noun_tag = "NNS" if nouns and is_plural else "NN"
+    if word in words("adjective"):
+        return "JJ"
+    if not _usual_nouns().isdisjoint({word, *nouns}):
+        return noun_tag
+    if not lemmas:
+        return _tag_by_ending(word)
+    if verb and word != verb and not word.endswith("s"):
+        return "VBG" if word.endswith("ing") else "VBN"
+    if "ADJ" in lemmas and word not in words("usual_verb"):
+        return "JJ"
+    if verb and (not nouns or verb in words("usual_verb")):
+        return "VB" if word == verb else "VBZ"
+    return "RB" if "ADV" in lemmas and not nouns else noun_tag
+
+
+@cache
+def _usual_nouns() -> frozenset[str]:
+    homonyms = (line.partition("\t")[0] for line in data_lines("cues.tsv"))
+    listed = map(words, ("concrete", "material", "medium", "ing_noun", "usual_noun"))
+    return frozenset(homonyms).union(*listed) - words("mostly_verb")
+
+
+def _tag_by_ending(word: str) -> str:
+    if word.endswith("ly"):
+        return "RB"
+    if word.endswith(("ed", "ous", "ful", "ish", "ic", "esque", "less", "-like", "-old")):
         return "JJ"
     return "NNS" if word.endswith("s") and not word.endswith(("ss", "us", "is")) else "NN"
 
 
-def _dictionaries() -> tuple[ModuleType, dict[str, str]]:
+def _dictionary() -> ModuleType:
     # LemmInflect fills its tables on first use, and does not guard that against threads.
     with _LOADING:
-        return _load_dictionaries()
+        return _load_dictionary()
 
 
 @cache
-def _load_dictionaries() -> tuple[ModuleType, dict[str, str]]:
+def _load_dictionary() -> ModuleType:
     import lemminflect
 
     lemminflect.getAllLemmas("is")
     lemminflect.getAllInflections("be")
-    return lemminflect, _read_usual_tags()
-
-
-def _read_usual_tags() -> dict[str, str]:
-    # Importing TextBlob would load NLTK, SciPy and pandas, and only its word list is needed.
-    lexicon = Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
-    rows = (line.split() for line in lexicon.read_text(encoding="utf-8").splitlines())
-    return {row[0]: row[1] for row in rows if len(row) > 1 and row[0].islower()}
+    return lemminflect

@@ -7,7 +7,7 @@ from onesense.core.limits import check_prompt
 from onesense.detection.homonyms import homonym_of
 from onesense.detection.lexical import is_narrowed
 from onesense.detection.lexicon import look_up
-from onesense.detection.phrases import parse
+from onesense.detection.phrases import parse_scene
 from onesense.detection.rules import apply_rules
 from onesense.detection.scene import read_scene
 
@@ -35,7 +35,7 @@ def homonyms_in(prompt: str) -> list[Mention]:
     No model takes part. Text that is not English has none.
     """
     check_prompt(prompt)
-    parsed = parse(prompt)
+    parsed = parse_scene(prompt)
     try:
         findings = apply_rules(parsed)
     except OnesenseError:

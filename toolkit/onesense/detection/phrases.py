@@ -1,10 +1,11 @@
 """Group tagged tokens into the flat run of phrases that the rules read."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from onesense.detection.lexicon import look_up
+from onesense.detection.segments import scene_tokens, split_segments
 from onesense.detection.tagger import tag_tokens
 from onesense.detection.tokens import Tag, Token, tokenize
 from onesense.detection.wordlists import words
@@ -133,6 +134,7 @@ class Parse:
     prompt: str
     tokens: list[Token]
     phrases: list[Phrase]
+    has_lettering: bool = False
 
     def at(self, index: int) -> Phrase:
         """The phrase at an index, or a full stop beyond either end."""
@@ -150,12 +152,30 @@ class Parse:
         last = bisect_left(self.tokens, end, key=lambda token: token.start)
         return self.tokens[first:last]
 
+    def is_proper_name(self, token: Token) -> bool:
+        """Whether a word is capitalised in mid-sentence, by a writer who capitalises few words."""
+        typed = [self.prompt[other.start : other.end] for other in self.tokens if other.is_word]
+        before = self.between(0, token.start)
+        if not before or not before[-1].is_word or not any(map(str.islower, typed[1:])):
+            return False
+        return self.prompt[token.start : token.end].istitle()
+
     def ends_clause(self, index: int) -> bool:
         return self.at(index).tag in (Tag.STOP, Tag.COMMA, Tag.SUBORDINATOR)
 
 
-def parse(prompt: str) -> Parse:
-    tokens = tokenize(prompt)
+def parse(text: str) -> Parse:
+    return _group(text, tokenize(text))
+
+
+def parse_scene(prompt: str) -> Parse:
+    """The scene alone, without the prompt's style tags, credits and lettering."""
+    segments = split_segments(prompt)
+    has_lettering = any(segment.role == "lettering" for segment in segments)
+    return replace(_group(prompt, scene_tokens(prompt, segments)), has_lettering=has_lettering)
+
+
+def _group(prompt: str, tokens: list[Token]) -> Parse:
     tag_tokens(tokens)
     kept = [token for token in tokens if token.tag is not Tag.ADVERB]
     phrases: list[Phrase] = []

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, replace
 
 from onesense.core.nouns import Kind, Reading
-from onesense.detection.lexicon import inflect
+from onesense.detection.lexicon import inflect, is_english, look_up
 from onesense.detection.phrases import Parse, Phrase
 from onesense.detection.tokens import Tag
+from onesense.detection.wordlists import words
+
+_SHORTEST_QUESTION, _LONGEST_QUESTION = 3, 18  # Words.
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +81,29 @@ def quote(parsed: Parse, start: int, end: int) -> str:
     """The words between two offsets, in lower case and without markup."""
     kept = [token.text for token in parsed.between(start, end) if token.tag is not Tag.COMMA]
     return " ".join(kept).replace(" 's", "'s")
+
+
+def is_sentence(question: str) -> bool:
+    """Whether a question came out whole. A misread prompt gives "Is the plaque saying?"."""
+    *earlier, last = question.removesuffix("?").lower().split()
+    if not _SHORTEST_QUESTION <= len(earlier) + 1 <= _LONGEST_QUESTION:
+        return False
+    if any(len(word) == 1 and word.isalpha() and word != "a" for word in (*earlier, last)):
+        return False
+    if any(word.endswith("ing") and not _is_known_ing(word) for word in (*earlier, last)):
+        return False
+    entry = look_up(last)
+    if entry.usual == "VBG" and entry.verb in words("needs_object"):
+        return False
+    names_nothing = earlier[-1] in ("the", "a", "an") and entry.noun is None
+    return not (names_nothing or last in words("dangling"))
+
+
+def _is_known_ing(word: str) -> bool:
+    stems = (
+        word.rpartition("-")[2].removeprefix(prefix) for prefix in ("", "un", "re", "over", "out")
+    )
+    return any(map(is_english, stems))
 
 
 def with_article(noun: str) -> str:

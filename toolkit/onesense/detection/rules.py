@@ -6,7 +6,7 @@ from onesense.detection.ambiguity import Findings
 from onesense.detection.english import check_english
 from onesense.detection.identity import find_open_identities
 from onesense.detection.lexical import find_homonyms
-from onesense.detection.phrases import Parse, parse
+from onesense.detection.phrases import Parse, parse_scene
 from onesense.detection.risks import find_risks
 from onesense.detection.structure import find_structural
 
@@ -16,7 +16,7 @@ _CONFIDENCE = {"structural": 0.7, "lexical": 0.6, "identity": 0.5}
 
 class RuleDetector:
     def find(self, prompt: str) -> Findings:
-        return apply_rules(parse(prompt))
+        return apply_rules(parse_scene(prompt))
 
 
 def apply_rules(parsed: Parse) -> Findings:

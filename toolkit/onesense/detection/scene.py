@@ -37,9 +37,9 @@ class Scene:
 
 
 def read_scene(parsed: Parse) -> Scene:
-    credited = {token.start for token in _style_credits(parsed)}
+    styling = {token.start for token in _style_words(parsed)}
     tags = [
-        [token for token in tokens if _is_content(token) and token.start not in credited]
+        [token for token in tokens if _is_content(token) and token.start not in styling]
         for _, tokens in groupby(parsed.tokens, lambda token: token.tag in (Tag.COMMA, Tag.STOP))
     ]
     tags = [tag for tag in tags if tag]
@@ -95,15 +95,11 @@ def _is_content(token: Token) -> bool:
     return token.tag in _CONTENT and not token.is_style and not token.among("request")
 
 
-def _style_credits(parsed: Parse) -> Iterator[Token]:
-    """The words that name an artist or describe a style: "by Jane Doe", "harsh flash lighting"."""
+def _style_words(parsed: Parse) -> Iterator[Token]:
+    """The words that describe a style within the scene: "in harsh flash lighting"."""
     for index, phrase in parsed.nouns():
         before = parsed.at(index - 1)
         if index > 0 and before.tag is Tag.COMMA and phrase.among("format") and not phrase.opener:
             yield from [*phrase.modifiers, phrase.head]
-        follows_style = parsed.ends_clause(index - 2) or parsed.at(index - 2).head.is_style
-        is_byline = before.text == "by" and follows_style and phrase.opener is None
-        if is_byline or before.text == "in the style of":
-            yield from [*phrase.modifiers, phrase.head]
-        elif phrase.head.is_style and not (phrase.among("medium") and index == 0):
+        if phrase.head.is_style and not (phrase.among("medium") and index == 0):
             yield from phrase.modifiers

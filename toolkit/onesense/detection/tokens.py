@@ -1,10 +1,11 @@
-"""Split a prompt into words, setting aside the markup and style tags of image generators."""
+"""Split a prompt into words, setting aside the syntax of image tools."""
 
 import re
 import unicodedata
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from onesense.core.prompt_syntax import Part, split_prompt
 from onesense.detection.wordlists import words
 
 
@@ -45,27 +46,20 @@ class Token:
         return self.text in words(name) or self.lemma in words(name)
 
     @property
+    def is_word(self) -> bool:
+        return any(map(str.isalpha, self.text))
+
+    @property
     def is_style(self) -> bool:
         return self.among("style") or _MEASURE.fullmatch(self.text) is not None
 
 
 _MEASURE = re.compile(r"\d+(k|mm|d|s|p|x\d*|bit|-bit)?|f\d*|iso\d*")
-_MARKUP = re.compile(
-    r"""<[^<>]{0,200}>                                  # <lora:name:0.8>
-      | (?<!\S)(?:--|—)[a-z]{1,12}\b[^\n]*              # --ar 16:9, and the flags after it
-      | \bnegative[ ]prompt:[^\n]*
-      | https?://\S+
-      | (?<!:):[ ]?-?\d{0,3}\.?\d{1,3}(?=[ ]?[)\]},]|$)  # the weight in (word:1.3)
-      | (?:(?<=says)|(?<=reads)|(?<=saying)|(?<=reading)|(?<=text)|(?<=word)|(?<=words))
-        :?[ ]["“][^"”]{0,200}["”]                       # lettering to draw, not to interpret
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
 _TOKEN = re.compile(
     r"\d+(?:\.\d+)+"
     r"|(?i:\b(?:do|does|did|is|are|was|were|has|have)(?=n['’]t\b)|n['’]t\b)"
     r"|[^\W_]+(?=-(?:shaped|themed|inspired)\b)"
-    r"|[^\W_]+(?:-[^\W_]+)*|(?<=\w)['’][sS]\b|::-?[\d.]*|[,.;:!?|&\n—–]|(?<= )-(?= )"
+    r"|[^\W_]+(?:-[^\W_]+)*|(?<=\w)['’][sS]\b|[,，.;:!?|&\n—–]|(?<= )-(?= )"
 )
 _MARKS = {
     "&": "and",
@@ -78,15 +72,20 @@ _LONGEST_EXPRESSION = 4
 
 def tokenize(prompt: str) -> list[Token]:
     """Tokens whose offsets point into the prompt as typed."""
-    # Markup is blanked, not cut, so that offsets hold.
-    plain = _MARKUP.sub(lambda markup: " " * len(markup.group()), prompt)
+    plain = "".join(map(_as_prose, split_prompt(prompt)))
     tokens = [Token(_normalise(match.group()), *match.span()) for match in _TOKEN.finditer(plain)]
     return _join_expressions(tokens)
 
 
+def _as_prose(part: Part) -> str:
+    """Syntax is blanked, not cut, so that offsets hold. Some of it parts the text like a comma."""
+    if part.kind == "prose":
+        return part.text
+    separates = part.kind in ("flag", "keyword") or "::" in part.text
+    return ("," if separates else "").ljust(len(part.text))
+
+
 def _normalise(text: str) -> str:
-    if text == "BREAK" or text.startswith("::"):
-        return ","
     lower = unicodedata.normalize("NFKC", text).lower()
     return _MARKS.get(lower, lower)
 

@@ -2,6 +2,7 @@
 
 from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.phrases import Parse
+from onesense.detection.realisation import is_sentence
 from onesense.detection.structure.attachment import find_participles, find_prepositions
 from onesense.detection.structure.comparisons import find_comparisons
 from onesense.detection.structure.compounds import find_compounds
@@ -42,4 +43,9 @@ _RULES = (
 
 
 def find_structural(parsed: Parse) -> list[Ambiguity]:
-    return [ambiguity for rule in _RULES for ambiguity in rule(parsed)]
+    found = (ambiguity for rule in _RULES for ambiguity in rule(parsed))
+    return [
+        ambiguity
+        for ambiguity in found
+        if all(is_sentence(reading.question) for reading in ambiguity.readings)
+    ]

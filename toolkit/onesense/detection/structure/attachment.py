@@ -129,6 +129,8 @@ def _sets_apart(relation: Relation) -> bool:
 def _starts_own_clause(parsed: Parse, index: int) -> bool:
     """Whether a "with" phrase places its own noun, as in "with a kite in the background"."""
     following, place = parsed.at(index + 1), parsed.at(index + 2)
+    if following.among("marking_verb") and following.tag is not Tag.ING:
+        return True
     if following.tag in (Tag.ING, Tag.PARTICIPLE):
         return not parsed.at(index).is_animate
     return following.tag is Tag.PREPOSITION and (

@@ -57,9 +57,13 @@ def _quality(modifier: Token) -> str:
 
 def _fits_both(modifier: Token, inner: Token, phrase: Phrase) -> bool:
     """Whether the inner noun is a thing in its own right, and the modifier suits both nouns."""
+    if inner.among("origin_or_era") or inner.among("skin_word") or inner.among("collective"):
+        return False
     is_figure = inner.among("animal") or inner.among("figure")
     if modifier.among("origin_or_era") and phrase.among("dealer", "scholar", "business"):
         return not inner.among("place")
+    if phrase.among("crowd", "collective"):
+        return False  # "a Brazilian football team"
     if modifier.among("origin_or_era") and not modifier.among("size_or_age") and phrase.is_person:
         return not any(map(inner.among, ("place", "describing_noun", "person")))
     if phrase.among("dealer", "scholar", "business"):

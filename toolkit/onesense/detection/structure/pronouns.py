@@ -68,6 +68,9 @@ def _where_is_it(parsed: Parse, index: int) -> list[Claim]:
     thing, preposition = parsed.at(position), parsed.at(index - 1).text
     if not thing.is_noun or thing.is_setting:
         return []
+    # In "a box that has a hat on it" and "a sign with a fox drawn on it", it is the last one named.
+    if parsed.at(position - 1).head.lemma == "have" or parsed.at(index - 2).among("marking_verb"):
+        return []
     nouns = _antecedents(parsed, position, _OBJECTS[parsed.at(index).text])
     return [claim(thing, f"{preposition} {name(noun, _rival(noun, nouns))}") for noun in nouns]
 

@@ -13,6 +13,8 @@ def find_quantifiers(parsed: Parse) -> Iterator[Ambiguity]:
     for index, thing in parsed.nouns():
         if thing.opener is None or thing.opener.text not in ("a", "an") or thing.is_setting:
             continue
+        if thing.is_person or any(token.among("huge") for token in thing.modifiers):
+            continue  # It takes all of them to lift.
         relation = relation_to(parsed, index)
         if relation is None or relation.preposition or not relation.verb_among("sharing_verb"):
             continue
