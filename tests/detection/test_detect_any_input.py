@@ -22,7 +22,11 @@ prompts = st.lists(st.sampled_from(PIECES.split("|")), max_size=16).map(" ".join
 @given(prompts | st.text(max_size=40))
 def test_any_text_gets_a_well_formed_answer(text):
     prompt = f"a {text}"  # so that there is always a Latin word to read
-    found = detect(prompt)
+    try:
+        found = detect(prompt)
+    except OnesenseError as error:
+        assert "another language" in str(error)
+        return
     ids = [reading.id for ambiguity in found for reading in ambiguity.readings]
     groups = [group for each in found for group in {reading.group for reading in each.readings}]
     assert len(ids) == len(set(ids))

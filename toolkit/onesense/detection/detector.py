@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Protocol, get_args
 
 from onesense.core.errors import OnesenseError, unknown
 from onesense.core.limits import check_prompt
 from onesense.core.runtime import Runtime
 from onesense.detection.ambiguity import Ambiguity, AmbiguityKind, Findings
+from onesense.detection.chat import ChatDetector
 from onesense.detection.rules import RuleDetector
 from onesense.models.cache import PROCESS_MODELS
+from onesense.models.language import DEFAULT_LANGUAGE_MODEL, load_language_model
 from onesense.models.request_fields import RequestFields
-from onesense.models.weights import Quantization
+from onesense.models.weights import Quantization, Weights, pin
 
 DETECTORS = ("model", "rules", "lm")
 KINDS: tuple[AmbiguityKind, ...] = get_args(AmbiguityKind)
@@ -99,7 +102,26 @@ def detect_if_readable(prompt: str) -> list[Ambiguity]:
 def _load_detector(detection: Detection, runtime: Runtime) -> Detector:
     if not isinstance(detection.detector, str):
         return detection.detector
+    if detection.detector == "lm":
+        weights = _pin_language_model(detection)
+        key = load_language_model, weights, runtime
+        return ChatDetector(PROCESS_MODELS.get(key, lambda: load_language_model(weights, runtime)))
     return RuleDetector()
+
+
+def _pin_language_model(detection: Detection) -> Weights:
+    if detection.lm_url and not detection.lm:
+        raise OnesenseError("--lm-url needs --lm, the model's name on that server.")
+    name, quantize = detection.lm or DEFAULT_LANGUAGE_MODEL, detection.lm_quantize
+    if detection.lm_url or detection.lm_fields:
+        return pin(name, quantize=quantize, url=detection.lm_url, fields=detection.lm_fields)
+    return _pin_once(name, quantize)
+
+
+@cache
+def _pin_once(name: str, quantize: Quantization | None) -> Weights:
+    """Pinning asks the Hub, which is too slow to do for each prompt."""
+    return pin(name, quantize=quantize)
 
 
 def _number_repeats(ambiguities: Iterable[Ambiguity]) -> Iterator[Ambiguity]:

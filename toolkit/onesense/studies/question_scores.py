@@ -13,6 +13,7 @@ from tqdm import tqdm
 from onesense.benchmarks import load_benchmark
 from onesense.benchmarks.tab import TAB_VERSION
 from onesense.core.errors import OnesenseError
+from onesense.core.fallbacks import collecting_fallbacks
 from onesense.core.files import digest, write_atomically
 from onesense.core.nouns import Case
 from onesense.core.runtime import Runtime
@@ -45,7 +46,8 @@ def score_questions(
     assert clarifier
     if predictions:  # Fail on a bad path before the slow part.
         Path(predictions).touch()
-    outputs = propose([case.text for case in cases], rewriter)
+    with collecting_fallbacks() as fallbacks:
+        outputs = propose([case.text for case in cases], rewriter)
     if predictions:
         records = ({"prompt": c.text, "outputs": o} for c, o in zip(cases, outputs, strict=True))
         write_atomically(Path(predictions), "".join(f"{json.dumps(r)}\n" for r in records).encode())
@@ -66,6 +68,8 @@ def score_questions(
         "constant_by_type": constant_scores["by_type"],
         "constant_answer": constant,
     }
+    if fallbacks:
+        result["fallbacks"] = sorted(fallbacks)
     if dialogue:
         _add_dialogue(result, cases, outputs, rewriter)
     return result
