@@ -48,7 +48,7 @@ class Choice(BaseModel):
 
     @property
     def refusal(self) -> str | None:
-        said = [self.message and self.message.refusal, *(part.refusal for part in self._parts)]
+        said = [part.refusal for part in (self.message, *self._parts) if part]
         ending = (self.finish_reason or "").casefold()
         return next(filter(None, said), ending if ending.startswith(_FILTERED) else None)
 
