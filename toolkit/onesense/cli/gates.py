@@ -8,7 +8,11 @@ from typing import Any
 
 import onesense
 from onesense.cli import options as flags
-from onesense.cli.terminal import print_json
+from onesense.cli.reports import show_report
+from onesense.cli.terminal import print_json, print_lines, print_table
+from onesense.core.errors import OnesenseError
+
+_EXIT_CODES = {"passed": 0, "failed": 1, "undecided": 3}
 
 
 def add_commands(commands: flags.Commands) -> None:
@@ -22,6 +26,20 @@ def add_commands(commands: flags.Commands) -> None:
     add("--models", nargs=2, metavar=("OLD", "NEW"), help="the two model labels to compare")
     add("--out", metavar="DIR", help="where compare.html goes (default: B)")
     add("--json", action="store_true", help="print JSON, and write the page only with --out")
+
+    about = "Draw until it is certain: exit 1 for worse, 0 for not worse, 3 for undecided."
+    gate = flags.add_command(commands, "gate", _gate, about)
+    add = gate.add_argument
+    add("baseline", metavar="BASELINE", help="the run whose prompts, seeds and judges are used")
+    add("--fail-above", type=float, required=True, metavar="POINTS", help="the fall to allow")
+    add("--out", required=True, metavar="RUN", help="the new run's folder")
+    add("--budget", type=int, metavar="IMAGES", help="the most to draw (default: as in BASELINE)")
+    _add_max_lost(gate)
+    add("--baseline-model", metavar="LABEL", help="where BASELINE has several")
+    add("--json", action="store_true", help="print JSON instead of Markdown")
+    flags.add_model_flags(gate)
+    flags.add_judge_flags(gate)
+    flags.add_runtime_flags(gate)
 
 
 def _add_max_lost(parser: ArgumentParser) -> None:
@@ -51,3 +69,42 @@ def _compare(options: Namespace) -> int:
     else:
         print(comparison_markdown(comparison))
     return int(comparison["regressed"])
+
+
+def _gate(options: Namespace) -> int:
+    from onesense.reports.comparison_page import PAGE
+    from onesense.studies.gate import gate
+    from onesense.studies.gate_result import gate_markdown
+
+    if len(models := flags.models_from(options)) != 1:
+        raise OnesenseError("Name exactly one --model to hold against the baseline.")
+    result = gate(
+        options.baseline,
+        models[0],
+        options.out,
+        judges=flags.judges_from(options),
+        runtime=flags.runtime_from(options),
+        **_given(options, "fail_above", "budget", "max_lost", "baseline_model"),
+    )
+    if result is None:
+        return 0  # A process that finishes later gives the answer.
+    print(f"Page: {Path(options.out) / PAGE}", file=sys.stderr)
+    if options.json:
+        print_json(result)
+    else:
+        print(gate_markdown(result))
+    return _EXIT_CODES[result["outcome"]]
+
+
+def run_until_width(request: "onesense.Request", options: Namespace) -> None:
+    from onesense.studies import precision
+
+    runtime = flags.runtime_from(options)
+    result = precision.run_until_width(options.out, options.until_width, request, runtime)
+    if result and options.json:
+        print_json({**onesense.write_report(options.out), "precision": result})
+    elif result:
+        show_report(options.out, as_json=False)
+        title = "Rates in % for these cases alone, with 95% intervals that allow for stopping early"
+        print_table(title, precision.precision_table(result))
+        print_lines(["", result["answer"]])

@@ -7,6 +7,7 @@ from dataclasses import replace
 import onesense
 from onesense.cli import options as flags
 from onesense.cli.config_file import apply_config
+from onesense.cli.gates import run_until_width
 from onesense.cli.reports import show_report
 from onesense.core.errors import OnesenseError
 
@@ -14,6 +15,13 @@ from onesense.core.errors import OnesenseError
 def add_commands(commands: flags.Commands) -> None:
     run = flags.add_command(commands, "run", _run, "Rewrite, draw, judge and report; resumable.")
     _add_request_flags(run)
+    run.add_argument(
+        "--until-width",
+        type=float,
+        metavar="POINTS",
+        help="stop once each rate's interval for these cases is this narrow; --seeds is then the"
+        " most to draw (default: 0-49)",
+    )
     run.add_argument("--json", action="store_true", help="print the report as JSON")
     _add_request_flags(flags.add_command(commands, "plan", _plan, "Store a run's spec only."))
 
@@ -91,7 +99,8 @@ def _config(options: Namespace) -> None:
 
 
 def _run(options: Namespace) -> None:
-    run_and_report(_configured_request(options), options)
+    finish = run_and_report if options.until_width is None else run_until_width
+    finish(_configured_request(options), options)
 
 
 def run_and_report(request: "onesense.Request", options: Namespace) -> None:

@@ -1,6 +1,6 @@
 """A comparison in words and tables, shared by the page and the Markdown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from onesense.core.text_table import Cell, TextTable
 from onesense.reports.comparison_shapes import GATED_METRICS, CaseChange, Compared, Comparison
@@ -24,15 +24,15 @@ def answer(results: Sequence[Compared], failures: Sequence[str], fail_above: flo
     name, change = min(gated, key=lambda entry: entry[1]["low"])
     if rules_out_fall(results, fail_above):
         return (
-            f"Passed: B is not worse by more than {fail_above:g} points, as {_moved(name, change)}."
+            f"Passed: B is not worse by more than {fail_above:g} points, as {moved(name, change)}."
         )
     if change["high"] < 0:
         return (
             f"Passed, but B is worse, and there is too little data to rule out a fall of more"
-            f" than {fail_above:g} points: {_moved(name, change)}."
+            f" than {fail_above:g} points: {moved(name, change)}."
         )
     fall = f"a fall of {fail_above:g} points" if fail_above else "a small fall"
-    return f"Passed, but with too little data to see {fall}: {_moved(name, change)}."
+    return f"Passed, but with too little data to see {fall}: {moved(name, change)}."
 
 
 def rules_out_fall(results: Sequence[Compared], fail_above: float | None) -> bool:
@@ -42,17 +42,24 @@ def rules_out_fall(results: Sequence[Compared], fail_above: float | None) -> boo
 
 def falls(results: Sequence[Compared], fail_above: float | None) -> list[str]:
     return [
-        f"{figure_name(result, metric, results)} fell by more than {fail_above:g} points,"
-        f" {_figures(change)}."
+        fell(figure_name(result, metric, results), change, fail_above or 0)
         for result in results
         for metric in result["regressions"]
         if (change := result[metric])
     ]
 
 
-def figure_name(result: Compared, metric: str, among: Sequence[Compared]) -> str:
+def fell(name: str, change: Change, fail_above: float) -> str:
+    return f"{name} fell by more than {fail_above:g} points, {_figures(change)}."
+
+
+def figure_name(
+    result: Mapping[str, object], metric: str, among: Sequence[Mapping[str, object]]
+) -> str:
     name = "the single-sense rate" if metric == "single_sense" else METRICS[metric].lower()
-    parts = [result[p] for p in ("model", "strategy", "judge") if len({r[p] for r in among}) > 1]
+    parts = [
+        str(result[p]) for p in ("model", "strategy", "judge") if len({r[p] for r in among}) > 1
+    ]
     return f"{name} ({', '.join(parts)})" if parts else name
 
 
@@ -68,7 +75,7 @@ def changes_table(result: Compared, confidence: float) -> TextTable:
     )
 
 
-def changes_table_of(changes: dict[str, Change], interval: str) -> TextTable:
+def changes_table_of(changes: Mapping[str, Change], interval: str) -> TextTable:
     rows = [
         (
             name,
@@ -90,14 +97,21 @@ def case_change(change: CaseChange) -> str:
 
 def comparison_markdown(comparison: Comparison) -> str:
     """For a pull request, and readable as it is."""
-    blocks = [f"**{markdown_text(comparison['answer'])}**"]
-    blocks += [f"FAILED: {markdown_text(failure)}" for failure in comparison["failures"][1:]]
-    blocks += [f"Note: {markdown_text(notice)}" for notice in comparison["notices"]]
+    blocks = opening_markdown(comparison["answer"], comparison["failures"], comparison["notices"])
     for result in comparison["results"]:
         blocks.append(f"### {markdown_text(heading(result))}")
         blocks.append(markdown_table(changes_table(result, comparison["confidence"])))
         blocks.append(worse_markdown(result["worse"]))
     return "\n\n".join(filter(None, blocks))
+
+
+def opening_markdown(answer: str, failures: Sequence[str], notices: Sequence[str]) -> list[str]:
+    """The answer holds the first failure."""
+    return [
+        f"**{markdown_text(answer)}**",
+        *(f"FAILED: {markdown_text(failure)}" for failure in failures[1:]),
+        *(f"Note: {markdown_text(notice)}" for notice in notices),
+    ]
 
 
 def worse_markdown(worse: Sequence[CaseChange]) -> str:
@@ -120,13 +134,13 @@ def _direction(gated: Sequence[tuple[str, Change]]) -> str:
     worst = min(gated, key=lambda entry: entry[1]["high"])
     best = max(gated, key=lambda entry: entry[1]["low"])
     if worst[1]["high"] < 0:
-        return f"B is worse: {_moved(*worst)}."
+        return f"B is worse: {moved(*worst)}."
     if best[1]["low"] > 0:
-        return f"B is better: {_moved(*best)}."
-    return f"The data shows no clear change: {_moved(*worst)}."
+        return f"B is better: {moved(*best)}."
+    return f"The data shows no clear change: {moved(*worst)}."
 
 
-def _moved(name: str, change: Change) -> str:
+def moved(name: str, change: Change) -> str:
     return f"{name} went {_figures(change)}"
 
 

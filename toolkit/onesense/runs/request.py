@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from onesense.benchmarks import Benchmark
 from onesense.core import limits
 from onesense.core.errors import OnesenseError
 from onesense.core.runtime import Runtime
@@ -17,6 +18,7 @@ from onesense.models.presets import DEFAULT_MODEL
 from onesense.prompts.rewriting_options import Rewriting, needed_parts, resolve_rewriting
 from onesense.runs.cases import with_benchmark
 from onesense.runs.plan import count_slots, parse_seeds
+from onesense.runs.rounds import planned_rounds
 from onesense.runs.spec import Spec, differences, refuse_changes
 from onesense.runs.stages.supervision import MENDED
 from onesense.runs.store import Run, open_if_run
@@ -33,7 +35,7 @@ class Request:
     A model, judge or strategy may be a function, and a model also a pipeline in memory.
     """
 
-    benchmark: str | Path | None = None
+    benchmark: str | Path | Benchmark | None = None
     senses: str | Path | None = None
     only: Sequence[str] = ()
     include_flagged: bool = False
@@ -48,7 +50,9 @@ class Request:
         return [model if isinstance(model, Model) else Model(model) for model in self.models]
 
 
-def prepare_run(folder: Path, request: Request, runtime: Runtime) -> Run:
+def prepare_run(
+    folder: Path, request: Request, runtime: Runtime, *, in_rounds: bool = False
+) -> Run:
     """Check the whole request, and only then store it."""
     _refuse_shared_names(request)
     stored = open_if_run(folder)
@@ -56,6 +60,8 @@ def prepare_run(folder: Path, request: Request, runtime: Runtime) -> Run:
         stored.spec if stored else None, request.benchmark, request.senses, request.only
     )
     spec = _with_work(with_strategies(spec, request.strategies), request)
+    if in_rounds:
+        spec = replace(spec, rounds=planned_rounds(stored, spec.seeds))
     run = stored or Run(folder, spec)
     for model in request.model_choices or ([] if spec.models else [Model(DEFAULT_MODEL)]):
         asked = resolve_model(model, spec.models.get(model.shown_as), runtime)
@@ -130,6 +136,7 @@ def _with_work(spec: Spec, request: Request) -> Spec:
     spec = replace(
         spec,
         seeds=tuple(sorted({*spec.seeds, *seeds})) or (0,),
+        rounds=None if seeds else spec.rounds,  # Naming seeds asks for all of them.
         include_flagged=spec.include_flagged or request.include_flagged,
     )
     limits.check_limit("The run has too many prompts", count_slots(spec), limits.PLANNED_PROMPTS)

@@ -1,4 +1,7 @@
-"""The three stages. Each does only what its share of the run still lacks."""
+"""The three stages. Each does only what its share of the run still lacks.
+
+A stage frees the models that it loads, unless it is given a cache in which they are `kept`.
+"""
 
 from onesense.runs.stages.drawing import generate_images
 from onesense.runs.stages.judging import judge_images

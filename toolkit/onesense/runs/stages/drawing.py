@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from onesense.core.background import behind
 from onesense.core.errors import ItemError
@@ -10,6 +11,7 @@ from onesense.core.nouns import ImageRecord, Prompt
 from onesense.core.plugins import MODELS
 from onesense.core.progress import batches, work_through
 from onesense.core.runtime import Runtime
+from onesense.models.cache import ModelCache
 from onesense.models.generators import (
     CONTROL,
     CONTROL_NOTICE,
@@ -28,12 +30,14 @@ from onesense.runs.views import group_rows
 logger = logging.getLogger(__name__)
 
 
-def generate_images(run: Run, runtime: Runtime, models: Sequence[str]) -> None:
+def generate_images(
+    run: Run, runtime: Runtime, models: Sequence[str], kept: ModelCache | None = None
+) -> None:
     is_mine, files = share_of(run.spec, runtime.process), run.image_files()
     by_model = group_rows(run.rows(with_verdicts=False), lambda row: row.model)
     for model in models:
         spec, rows = run.spec.models[model], by_model.get(model, [])
-        if spec.source == CONTROL:
+        if spec.source == CONTROL and not (kept and kept.peek(("model", model))):
             logger.info(CONTROL_NOTICE)
         if spec.source == IMPORTED:
             continue
@@ -54,7 +58,9 @@ def generate_images(run: Run, runtime: Runtime, models: Sequence[str]) -> None:
             draw_with(
                 run,
                 model,
-                _load(spec, supervisor, runtime),
+                (kept or ModelCache()).get(
+                    ("model", model), partial(_load, spec, supervisor, runtime)
+                ),
                 list(prompts.values()),
                 runtime,
                 supervisor,

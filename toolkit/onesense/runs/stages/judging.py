@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from PIL import Image
 
@@ -16,6 +17,7 @@ from onesense.core.plugins import JUDGES
 from onesense.core.progress import batches, work_through
 from onesense.core.runtime import Runtime
 from onesense.judges import Assessment, Judge, JudgeSpec, answers_questions, load_judge
+from onesense.models.cache import ModelCache
 from onesense.runs.plan import share_of
 from onesense.runs.stages.supervision import Supervisor
 from onesense.runs.store import Row, Run
@@ -26,7 +28,9 @@ _ASKED = "asked by the clarifier"
 Opened = tuple[Row, Image.Image | str]
 
 
-def judge_images(run: Run, runtime: Runtime, judges: Sequence[str]) -> None:
+def judge_images(
+    run: Run, runtime: Runtime, judges: Sequence[str], kept: ModelCache | None = None
+) -> None:
     is_mine, made = share_of(run.spec, runtime.process), [row for row in run.rows() if row.path]
     rows = [row for row in made if is_mine(row.case, row.prompt.seed)]
     answered = _answered_questions(rows)
@@ -50,7 +54,9 @@ def judge_images(run: Run, runtime: Runtime, judges: Sequence[str]) -> None:
             judge_with(
                 run,
                 label,
-                _load(spec, supervisor, runtime),
+                (kept or ModelCache()).get(
+                    ("judge", label), partial(_load, spec, supervisor, runtime)
+                ),
                 list(due.values()),
                 runtime,
                 supervisor,

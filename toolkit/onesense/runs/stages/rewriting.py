@@ -9,6 +9,7 @@ from onesense.core.nouns import Prompt
 from onesense.core.plugins import STRATEGIES
 from onesense.core.progress import work_through
 from onesense.core.runtime import Runtime
+from onesense.models.cache import ModelCache
 from onesense.models.weights import Weights
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.strategies import strategy_named
@@ -21,7 +22,7 @@ from onesense.runs.store import Run
 Written = tuple[Prompt, bool]
 
 
-def rewrite_prompts(run: Run, runtime: Runtime) -> None:
+def rewrite_prompts(run: Run, runtime: Runtime, kept: ModelCache | None = None) -> None:
     is_mine, stored = share_of(run.spec, runtime.process), run.prompts.read()
     spec, drafts = run.spec.rewriting, run.drafts.read()
     worked = {prompt.strategy for prompt in stored.values() if prompt.text}
@@ -38,7 +39,8 @@ def rewrite_prompts(run: Run, runtime: Runtime) -> None:
     failed = [slot for slot in mine if slot.key in stored and stored[slot.key].error]
     due = [slot for slot in mine if slot.key not in stored]
     due += [slot for slot in failed if supervisors[slot.strategy].retries_failures]
-    strategies, rewriter = {}, Rewriter(spec, runtime)
+    new_rewriter = partial(Rewriter, spec, runtime)
+    strategies, rewriter = {}, (kept or ModelCache()).get("rewriter", new_rewriter)
     for name in dict.fromkeys(slot.strategy for slot in due):
         with supervisors[name].loading(code := run.spec.strategy(name).code):
             strategies[name] = strategy_named(name, code)
@@ -73,8 +75,8 @@ def rewrite_prompts(run: Run, runtime: Runtime) -> None:
                 supervisors[prompt.strategy].count(prompt.error)
 
     do("Rewriting", write, [slot for slot in due if slot.key not in drafts], spec.lm)
-    if spec.translator != spec.lm:
-        rewriter = Rewriter(spec, runtime)  # Frees the expander: one GPU rarely holds both.
+    if spec.translator != spec.lm and not kept:
+        rewriter = new_rewriter()  # Frees the expander: one GPU rarely holds both.
     drafts = run.drafts.read()
     do("Translating", translate, [slot for slot in due if slot.key in drafts], spec.translator)
 

@@ -12,6 +12,14 @@ FAILURES_TO_STOP = 10
 MENDED = " If the change only mends failures, name it again with --retry-failed."
 
 
+class KeepsFailingError(OnesenseError):
+    """Users' code has failed on item after item."""
+
+    def __init__(self, message: str, what: str = "") -> None:
+        super().__init__(message)
+        self.what = what
+
+
 class Supervisor:
     """Watches one model, judge or strategy through one command. Built-in ones are left alone."""
 
@@ -48,7 +56,8 @@ class Supervisor:
         self._may_stop &= error is not None
         self._failures += 1
         if self._may_stop and self._failures == FAILURES_TO_STOP:
-            raise OnesenseError(
+            raise KeepsFailingError(
                 f"The {self._what} failed on each of its first {FAILURES_TO_STOP} items, so the"
-                f" command stops. The last error: {error}"
+                f" command stops. The last error: {error}",
+                self._what,
             )
