@@ -117,6 +117,7 @@ WRITERS = {
     "book.xlsx": lambda path: FRAME.to_excel(path, startrow=2),
     "frame.parquet": lambda path: FRAME.assign(image=b"\xff").to_parquet(path),
     "plural.csv": lambda path: path.write_text(saved(header=("id", "Prompts"))),
+    "pasted.csv": lambda path: path.write_text(f"```csv\n{saved()}```\n"),
     "table.txt": lambda path: path.write_text(saved()),
     **{
         f"{orient}.json": partial(FRAME.to_json, orient=orient)

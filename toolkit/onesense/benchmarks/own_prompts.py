@@ -66,7 +66,8 @@ def cases_of_rows(
     by_text = {c.text.casefold(): c for c in reversed(stored) if c.readings[0].kind != "stated"}
     tab = _tab_cases_by_text(rows)
     found: dict[PromptRow, tuple[Case, str | None]] = {}
-    ignored, unknown_words = [], {}
+    ignored: list[PromptRow] = []
+    unknown_words: list[str] = []
     for (text, question), group in alike.items():
         row = _combined(group)
         kept = by_id.get(stated_case(text, question).id) or by_text.get(text.casefold())
@@ -79,7 +80,7 @@ def cases_of_rows(
         if kept and not _honours(kept, row, senses):
             ignored.append(row)
         if not (kept or row.readings):
-            unknown_words |= {word: row for word in row.words if not senses.of_word(word)}
+            unknown_words += [word for word in row.words if not senses.of_word(word)]
         usual = case.meant[0] if len(case.meant) == 1 else None
         found |= {each: (case, meant or usual) for each, meant in zip(group, intended, strict=True)}
     if ignored:
@@ -88,7 +89,7 @@ def cases_of_rows(
             " other cells say. Prompts like it: %d.",
             *(ignored[0].place, ignored[0].prompt, len(ignored)),
         )
-    warn_of_unknown_words(list(unknown_words))
+    warn_of_unknown_words(list(dict.fromkeys(unknown_words)))
     return [found[row] for row in rows]
 
 

@@ -1,6 +1,7 @@
 """What a row of a user's table says about its prompt."""
 
 import ast
+import unicodedata
 from dataclasses import dataclass
 
 from onesense.core import limits
@@ -25,7 +26,10 @@ class PromptRow:
         readings = _listed(row, "readings")
         if len(readings) == 1:
             raise row.error(f"{readings[0]!r} is one reading; give two or more, joined by |")
-        words = tuple(word.casefold() for word in _listed(row, "word"))
+        words = tuple(
+            unicodedata.normalize("NFKC", word).casefold().rstrip(".")
+            for word in _listed(row, "word")
+        )
         prompt = row.required("prompt")
         return cls(row.place, prompt, row["question"], words, readings, row["intended"])
 

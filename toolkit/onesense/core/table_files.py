@@ -58,6 +58,15 @@ def read_lines(path: Path) -> list[str]:
         raise OnesenseError(f"Cannot read {path}: it holds {kind}. {_SAVE_AS}")
     lines = list(islice(io.StringIO(text, newline=None), limits.TABLE_ROWS + 1))
     limits.check_limit(f"{path} has too many lines", len(lines), limits.TABLE_ROWS)
+    return _without_code_fence(lines)
+
+
+def _without_code_fence(lines: list[str]) -> list[str]:
+    """Text pasted from a chat. Its other lines keep their numbers."""
+    filled = [index for index, line in enumerate(lines) if line.strip()]
+    ends = filled[:1] + filled[-1:]
+    if len(filled) > 1 and all(re.fullmatch(r"```\w*\s*", lines[index]) for index in ends):
+        lines[ends[0]] = lines[ends[1]] = "\n"
     return lines
 
 

@@ -189,8 +189,7 @@ def _json_table(path: Path, lines: Sequence[str], layouts: Layouts) -> list[Tabl
             raise OnesenseError(f"{place}: {nested[0]!r} holds an object, not text.")
         if len(first) == 1 and isinstance(cells.get(first[0]), list):
             raise OnesenseError(f"{place}: {first[0]!r} holds a list, not text.")
-        if any((texts := {name: cell_text(cell) for name, cell in cells.items()}).values()):
-            rows.append(TableRow(place, texts))
+        rows.append(TableRow(place, {name: cell_text(cell) for name, cell in cells.items()}))
     if rows and not any(_is_header(row.cells, layouts) for row in rows):
         wanted = " or ".join(", ".join(map(repr, layout)) for layout in layouts)
         raise OnesenseError(f"{path} has no row with the keys it needs: {wanted}.")
