@@ -5,11 +5,15 @@ import subprocess
 
 import pytest
 from huggingface_hub import constants
+from huggingface_hub.hf_api import InferenceProviderMapping
+from huggingface_hub.inference._providers._common import HARDCODED_MODEL_INFERENCE_MAPPING
 from PIL import Image
 
 from onesense.core.pictures import encode
+from onesense.models import remote
+from onesense.runs.store import open_run
 from support.paths import PROGRAMS
-from support.servers import Response
+from support.servers import Response, trickle
 
 PICTURE = encode(Image.radial_gradient("L"))
 
@@ -80,3 +84,72 @@ def test_a_provider_without_a_token_is_refused(provider_run, serve, monkeypatch,
     server = serve(lambda request: Response(PICTURE))
     assert "HF_TOKEN" in provider_run(server, code=2).err
     assert not server.requests
+
+
+@pytest.fixture
+def routed_run(cli, serve, tmp_path, monkeypatch):
+    """Two seeds through a provider's own code in the client, with the router on loopback."""
+    monkeypatch.setenv("HF_TOKEN", "hf_secret")
+    monkeypatch.setattr(remote, "_LONGEST_WAIT", 0)
+
+    def run(provider, respond, *more, code=0):
+        router = serve(
+            lambda r: Response(PICTURE) if r.path == "/image" else respond(r, router.url)
+        )
+        monkeypatch.setattr(constants, "INFERENCE_PROXY_TEMPLATE", router.url)
+        mapping = InferenceProviderMapping(
+            provider=provider,
+            hf_model_id="a/b",
+            providerId="a/b",
+            status="live",
+            task="text-to-image",
+        )
+        monkeypatch.setitem(HARDCODED_MODEL_INFERENCE_MAPPING, provider, {"a/b": mapping})
+        model = ("--model", "a/b", "--provider", provider, "--concurrency", 1, "--retries", 1)
+        work = ("--only", "palm", "--seeds", "0-1", "--judge", "none", "--out", tmp_path)
+        error = cli("run", *model, *work, *more, code=code).err
+        return error, [row.image for row in open_run(tmp_path).rows()]
+
+    return run
+
+
+def test_replicates_timeout_is_retried_and_then_is_one_failure(routed_run):
+    outputs = iter([None, None, None, "/image"])
+
+    def respond(request, url):
+        return Response({"output": (path := next(outputs)) and url + path})
+
+    _, (cold, warm) = routed_run("replicate", respond)
+    assert "timed out" in cold.error and warm.path
+
+
+@pytest.mark.parametrize(
+    ("task", "cause"),
+    [
+        ({"status": "failed", "error": "Size not supported"}, "Size not supported"),
+        ({"status": "completed", "outputs": [None]}, "the provider made no image"),
+        (None, "the provider made no image"),
+    ],
+)
+def test_a_task_that_wavespeed_fails_is_one_failure(routed_run, monkeypatch, task, cause):
+    monkeypatch.setattr("huggingface_hub.inference._providers.wavespeed._POLLING_INTERVAL", 0)
+
+    def respond(request, url):
+        if request.body:
+            return Response({"data": {"urls": {"get": f"{url}/{request.json['seed']}"}}})
+        done = {"status": "completed", "outputs": [f"{url}/image"]}
+        return Response({"data": task if request.path == "/0" else done})
+
+    _, (failed, made) = routed_run("wavespeed", respond)
+    assert cause in failed.error and made.path
+
+
+def test_a_provider_that_does_not_exist_stops_the_run(routed_run):
+    error, images = routed_run("nobody", lambda request, url: None, code=2)
+    assert "'nobody' not supported" in error and images == [None, None]
+
+
+def test_the_timeout_bounds_a_providers_whole_request(provider_run, serve, tmp_path):
+    provider_run(serve(lambda request: trickle()), "--timeout", 0.5, "--retries", 0)
+    (row,) = open_run(tmp_path / "run").rows()
+    assert "no whole reply came in 0.5 seconds" in row.error

@@ -1,10 +1,12 @@
+import copy
 import threading
 
 import pytest
 
 from onesense import OnesenseError, Runtime
 from onesense.core.errors import ItemError
-from onesense.models.language import Sampling, load_language_model
+from onesense.core.fallbacks import collecting_fallbacks
+from onesense.models.language import SYSTEM_AS_USER, Sampling, load_language_model
 from onesense.models.weights import pin
 from onesense.prompts.expansion import Expansion, expand
 from support.servers import Response, completion
@@ -41,6 +43,26 @@ def test_a_real_model_expands_by_seed_and_keeps_the_word(small_model):
 def test_a_reply_cut_off_by_length_is_no_answer(small_model):
     with pytest.raises(ItemError, match="cut off"):
         small_model.chat(HELLO, SHORT, 0).answer()
+
+
+@pytest.mark.parametrize("on_system", ["{{ raise_exception('System role not supported') }}", ""])
+def test_a_template_without_a_system_role_still_gets_the_instruction(
+    small_model, monkeypatch, on_system
+):
+    template = (
+        "{% for m in messages %}{% if m.role == 'system' %}" + on_system + "{% else %}"
+        "<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endif %}{% endfor %}"
+        "<|im_start|>assistant\n"
+    )
+    model = copy.copy(small_model)
+    vars(model).pop("_has_system_role", None)
+    monkeypatch.setattr(model._tokenizer, "chat_template", template)
+    messages = [{"role": "system", "content": "What is the capital of France?"}]
+    with collecting_fallbacks() as noted:
+        reply = model.chat(
+            [*messages, {"role": "user", "content": "Tell me."}], Sampling(0, 1, 10), 0
+        )
+    assert "Paris" in reply.text and noted == {SYSTEM_AS_USER}
 
 
 @pytest.mark.parametrize("quantize", ["4bit", "8bit"])

@@ -3,6 +3,7 @@
 import json
 import socket
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -24,6 +25,8 @@ class Response:
     body: object = b""
     status: int = 200
     headers: dict = field(default_factory=dict)
+    # With this, `body` is sent raw, and then these bytes at ten a second.
+    trickled: bytes = b""
 
 
 class LoopbackServer:
@@ -40,6 +43,12 @@ class LoopbackServer:
                 requests.append(request)
                 response = respond(request)
                 if response is None:
+                    return
+                if response.trickled:
+                    self.wfile.write(response.body)
+                    for byte in response.trickled:
+                        self.wfile.write(bytes([byte]))
+                        time.sleep(0.1)
                     return
                 content, kind = response.body, "application/octet-stream"
                 if not isinstance(content, bytes):
@@ -71,6 +80,16 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def failure(status, message, code=None, **more):
+    return Response({"error": {"message": message, "code": code, **more}}, status)
+
+
+def trickle(part="body"):
+    """A reply that takes a minute, and never keeps its reader waiting long for the next byte."""
+    start = b"Content-Length: 600\r\n\r\n" if part == "body" else b"X-Slow: "
+    return Response(b"HTTP/1.1 200 OK\r\n" + start, trickled=b"x" * 600)
 
 
 def completion(text, finish="stop", top_logprobs=None):
