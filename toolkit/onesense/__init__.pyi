@@ -10,7 +10,12 @@ from .datasets.building import build_dataset as build_dataset
 from .datasets.review import review_withheld as review_withheld
 from .datasets.sources import import_images as import_images
 from .detection import Ambiguity as Ambiguity
+from .detection import Detection as Detection
+from .detection import Detector as Detector
+from .detection import Findings as Findings
+from .detection import Risk as Risk
 from .detection import detect as detect
+from .detection import examine as examine
 from .judges import JudgeChoice as JudgeChoice
 from .labels.commands import audit as audit
 from .labels.exchange import aggregate_labels as aggregate_labels
@@ -32,6 +37,7 @@ from .reports.calibration import calibrate as calibrate
 from .reports.comparison import compare as compare
 from .reports.page import write_report as write_report
 from .reports.results import report as report
+from .reports.tracking import log_report as log_report
 from .runs.commands import generate as generate
 from .runs.commands import judge as judge
 from .runs.commands import plan as plan
