@@ -11,6 +11,7 @@ from onesense.apps.annotate.pages import Pages
 from onesense.labels import commands
 from support.browser import served_app
 from support.fabricated import fabricate, homonym
+from support.servers import free_port
 
 KEYS = {"a": "1", "b": "2", "none": "0"}
 MARKUP = "<img src=x onerror=alert(1)> ${alert(1)} {{value}}"
@@ -25,6 +26,9 @@ class Person:
     def __init__(self, browser, url, name, password, *, keyboard=False):
         self.page, self.keyboard = browser.new_context().new_page(), keyboard
         self.page.goto(url)
+        self.sign_in(name, password)
+
+    def sign_in(self, name, password):
         self.page.locator("input[type=text]").fill(name)
         self.page.locator("input[type=password]").fill(password)
         self.page.get_by_role("button", name="Login").click()
@@ -118,11 +122,9 @@ def test_from_invitation_to_report(browser, cli, tmp_path):
         expect(organiser.page.locator("#organiser")).to_contain_text("8 settled")
 
     status = cli("labels", "status", run, "--json").json
-    assert {p["name"]: p["answers"] for p in status["annotators"]} == {
-        "hasty": 0,
-        "keys": 3,
-        "mouse": 3,
-    }
+    counts = {p["name"]: p["answers"] for p in status["annotators"]}
+    # A gold task is an ordinary one for whoever has not met it as a test.
+    assert counts["hasty"] == 0 and {counts["keys"], counts["mouse"]} <= {3, 4}
     _, human = cli("report", run, "--json").json["results"]
     assert (human["judge"], human["unscored"]) == ("human", 0)
     assert (human["hdr"]["value"], human["pffr"]["value"]) == (25, 25)
@@ -155,3 +157,71 @@ def test_an_unreadable_image_is_passed_over(tmp_path):
     (tmp_path / "images/any.png").write_bytes(b"")
     assert 'data-kind="finished"' in Pages(team.dispatcher).act("u", {})
     assert commands.status(tmp_path)["tasks"]["unreadable"] == 2
+
+
+def test_a_restart_or_a_new_password_asks_an_open_page_to_sign_in(browser, cli, tmp_path):
+    team, port = Team(small_run(tmp_path), "Ann", **NO_CHECKS, min_seconds=0), free_port()
+    with served_app("annotate", tmp_path, port=port) as url:
+        person = Person(browser, url, "ann", team.passwords["Ann"])
+        person.answer()
+    expect(person.page.locator("#lost")).to_be_visible()
+    with served_app("annotate", tmp_path, port=port) as url:
+        person.sign_in("ANN", team.passwords["Ann"])
+        expect(person.form).to_contain_text("1 of at most 200 today")
+        renewed = cli("labels", "invite", tmp_path, "ann", "--reset", "--json").json["ann"]
+        assert person.page.request.get(f"{url}/gradio_api/login_check").status == 401
+        person.sign_in("Ann", renewed)
+        expect(person.form).to_contain_text("1 of at most 200 today")
+    assert [person["name"] for person in commands.status(tmp_path)["annotators"]] == ["Ann"]
+
+
+def test_the_organiser_mends_gold_settles_splits_and_undoes_blocks(browser, cli, tmp_path):
+    rules = NO_CHECKS | {"exam_tasks": 1, "exam_pass": 1, "min_seconds": 0}
+    team = Team(small_run(tmp_path, words=3, seeds=1), "organiser", "u", "v", golds=1, **rules)
+    for name in "uv":
+        team.work(name)
+    with served_app("annotate", tmp_path) as url:
+        organiser = Person(browser, url, "organiser", team.passwords["organiser"])
+        panel = organiser.page.locator("#organiser")
+        panel.get_by_label("New annotator's name").fill("w")
+        panel.get_by_role("button", name="Invite").click()
+        password = panel.locator("code").inner_text()
+        organiser.page.reload()
+        expect(panel.locator("code")).to_have_text(password)
+
+        person = Person(browser, url, "w", password)
+        person.work("exam", wrong)
+        expect(person.form).to_contain_text("You had 0 of 1 right")
+        panel.get_by_role("button", name="Refresh progress").click()
+        expect(panel.locator("code")).to_have_count(0)
+        panel.get_by_role("button", name="Let them retake it").click()
+        row = panel.locator("tr", has=organiser.page.locator("[data-token=w]"))
+        row.get_by_role("button", name="Block", exact=True).click()
+        row.get_by_role("button", name="Unblock").click()
+        expect(row).not_to_contain_text("blocked")
+        person.send("Look again")
+
+        # Going back to the last gold answer must not close the study on the annotator.
+        organiser.send("Undo the last")
+        expect(organiser.form.locator(":checked")).to_have_value("a")
+        person.work("exam")
+        expect(person.form).to_contain_text("You passed the exam, with 1 of 1 right")
+        assert (person.work("labelling"), person.kind) == (2, "finished")
+
+        person.send("Undo the last")
+        word = re.search(r"w\d", person.form.locator("legend").inner_text())[0]
+        expect(person.form.locator(":checked")).to_have_count(len(truth(word)))
+        person.answer(lambda _: ["none"])
+        panel.get_by_role("button", name="Refresh progress").click()
+        panel.get_by_role("button", name="Settle disagreements").click()
+        expect(organiser.form).to_contain_text(f"said {'|'.join(truth(word))} (2), none (1)")
+        organiser.answer()
+        expect(panel).to_contain_text("Tasks that the organiser has settled: 1")
+
+        organiser.send("Undo the last")
+        organiser.answer(lambda _: ["none"])
+        expect(panel).to_contain_text("the gold answer is none, and annotators said a (2), b (1)")
+        panel.get_by_role("button", name="Review").click()
+        expect(organiser.form.locator(":checked")).to_have_value("none")
+    scores = {row["case"]: row["scores"].get("human") for row in cli("export", tmp_path).lines}
+    assert scores == {"w0": None, "w1": {"a": 0, "b": 1}, "w2": {"a": 1, "b": 1}}

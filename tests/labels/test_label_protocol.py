@@ -168,4 +168,6 @@ def test_only_the_organiser_makes_gold(tmp_path):
     second = organiser.skip_gold("organiser", first.token)
     assert (second.done, second.task == first.task) == (0, False)
     assert organiser.answer_gold("organiser", second.token, ["a"]).done == 1
-    assert organiser.undo_gold("organiser") == second
+    again = organiser.review_gold("organiser")
+    assert (again.task, again.given, again.done) == (second.task, "a", 1)
+    assert organiser.remove_gold("organiser", again.token) == second

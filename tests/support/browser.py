@@ -32,9 +32,9 @@ def chromium():
 
 
 @contextmanager
-def served_app(*arguments, env=None):
+def served_app(*arguments, env=None, port=None):
     """Runs `onesense ARGUMENTS --port N`, and yields its address once it answers."""
-    port = free_port()
+    port = port or free_port()
     url, command = f"http://127.0.0.1:{port}", [PROGRAMS / "onesense", *arguments, "--port", port]
     with (
         tempfile.TemporaryFile("w+") as log,

@@ -65,6 +65,9 @@ def _add_actions(actions: flags.Commands) -> None:
     add("--discard", action="store_true", help="and leave their answers out of the labels")
     action = _on_run(actions, "unblock", _unblock, "Undo any block or failure.", as_json=False)
     action.add_argument("name", metavar="NAME")
+    action = _on_run(actions, "settle", _settle, "Label a disputed task.", as_json=False)
+    action.add_argument("task", metavar="TASK", help="an id from `labels status --json`")
+    action.add_argument("label", metavar="LABEL", help="sense ids joined by |, none, yes or no")
     _on_run(actions, "status", _status, "Show progress and annotators.")
     _add_rule_flags(_on_run(actions, "protocol", _protocol, "Show or change the rules."))
 
@@ -129,7 +132,7 @@ def _audit(options: Namespace) -> None:
                 Cell(s["model"]),
                 Cell(s["strategy"]),
                 Cell("{:.3f}–{:.3f}".format(*s["scores"]) if s["scores"] else "unscored"),
-                *(Cell(f"{s[count]:,}") for count in ("images", "drawn")),
+                *(Cell(f"{count:,}") for count in (s["images"], s["drawn"])),
                 Cell(f"{s['probability']:.3f}"),
             ]
             for s in result["strata"]
@@ -195,6 +198,12 @@ def _unblock(options: Namespace) -> None:
     from onesense.labels.commands import unblock
 
     unblock(options.run, options.name)
+
+
+def _settle(options: Namespace) -> None:
+    from onesense.labels.commands import settle
+
+    settle(options.run, options.task, options.label)
 
 
 def _status(options: Namespace) -> None:

@@ -105,6 +105,8 @@ class ImageRecord:
     # What a server says that it drew, having rewritten the prompt itself.
     revised_prompt: str | None = None
     negative_prompt_ignored: bool = False
+    # Set where the image was made again and came out otherwise: the checksum that it first had.
+    first_checksum: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,8 @@ from onesense.core import limits
 from onesense.labels.protocol import Protocol
 
 NOT_AGGREGATED, PENDING = "not_aggregated", "pending"
+# Pending, with as many answers as would have settled it had they agreed.
+DISPUTED = "pending, as the annotators disagree"
 SEPARATOR = "|"
 # Dawid-Skene holds a number for every answer and distinct label, several times over.
 _DAWID_SKENE_CELLS = 50_000_000

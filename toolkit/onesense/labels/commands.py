@@ -3,24 +3,51 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
-from onesense.labels import database, people
+from onesense.core.errors import OnesenseError
+from onesense.labels import database, disputes, people
+from onesense.labels.aggregation import SEPARATOR
 from onesense.labels.audit import draw_audit
-from onesense.labels.progress import progress
+from onesense.labels.progress import Progress, progress
 from onesense.labels.study import Study
+
+
+class StratumSize(TypedDict):
+    model: str
+    strategy: str
+    scores: tuple[float, float] | None
+    drawn: int
+    probability: float
+    images: int
+
+
+class AuditSummary(TypedDict):
+    judge: str
+    seed: int
+    size: int
+    strata: list[StratumSize]
 
 
 def audit(
     folder: str | Path, size: int | None = None, judge: str | None = None, seed: int | None = None
-) -> dict[str, Any]:
+) -> AuditSummary:
     """Draw `size` images for each model and strategy, and make them the annotators' queue."""
     study = Study(folder)
     drawn = draw_audit(study.run, size, judge, seed)
     if database.database_path(study.folder).exists():
         study.refresh()
-    parts = ("model", "strategy", "scores", "drawn", "probability")
-    strata = [{p: getattr(s, p) for p in parts} | {"images": len(s.items)} for s in drawn.strata]
+    strata = [
+        StratumSize(
+            model=s.model,
+            strategy=s.strategy,
+            scores=s.scores,
+            drawn=s.drawn,
+            probability=s.probability,
+            images=len(s.items),
+        )
+        for s in drawn.strata
+    ]
     return {"judge": drawn.judge, "seed": drawn.seed, "size": drawn.size, "strata": strata}
 
 
@@ -36,6 +63,7 @@ def invite(folder: str | Path, names: Sequence[str], *, reset: bool = False) -> 
 
 def block(folder: str | Path, name: str, *, discard: bool = False) -> None:
     with Study(folder).changing() as db:
+        name = people.known_as(db, name)
         people.block(db, name, "organiser")
         if discard:
             people.discard_answers(db, name)
@@ -43,9 +71,20 @@ def block(folder: str | Path, name: str, *, discard: bool = False) -> None:
 
 def unblock(folder: str | Path, name: str) -> None:
     with Study(folder).changing() as db:
-        people.reinstate(db, name)
+        people.reinstate(db, people.known_as(db, name))
 
 
-def status(folder: str | Path) -> dict[str, Any]:
+def settle(folder: str | Path, task: str, label: str) -> None:
+    """Give the organiser's label to a task that the annotators' answers do not settle."""
+    study = Study(folder)
+    if task not in study.tasks:
+        raise OnesenseError(
+            f"{task!r} is no task. `onesense labels status --json` lists the split."
+        )
+    with study.changing() as db:
+        disputes.rule(db, task, study.tasks[task].label(label.split(SEPARATOR)))
+
+
+def status(folder: str | Path) -> Progress:
     with database.transaction(Study(folder).folder, write=False) as db:
         return progress(db)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from math import nan
 from statistics import fmean
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from onesense.core.errors import OnesenseError
+from onesense.labels.aggregation import DISPUTED, NOT_AGGREGATED
 from onesense.labels.audit import Audit
 from onesense.labels.tasks import Item, item_of
 from onesense.labels.verdicts import HUMAN
@@ -44,8 +45,8 @@ def corrected_rates(
                 "outside": len(set(map(item_of, group))) - len(by_item),
                 "drawn": len(drawn),
                 "labelled": sum(bool(verdict and not verdict.error) for verdict in drawn),
-                "not_aggregated": sum(bool(verdict and verdict.error) for verdict in drawn),
-                "waiting": drawn.count(None),
+                "not_aggregated": sum(bool(v and v.error == NOT_AGGREGATED) for v in drawn),
+                "waiting": sum(not verdict or verdict.error == DISPUTED for verdict in drawn),
                 "width": width,
                 **dict.fromkeys(METRICS),
                 **_rates(by_item, strata, sample, judge, width),
@@ -68,21 +69,34 @@ def _rates(
         judged = _hits(rows, judge.shown(rows[0]))
         # A label that the audit did not ask for has no known probability, so it has no weight.
         labelled = _hits(rows, people.shown(rows[0]) if item in sample else None)
+        is_split = item in sample and HUMAN in rows[0].verdicts and not labelled
         for metric, chances in _hits(rows, set()).items():
             shares = (fmean(found.get(metric, [nan])) for found in (judged, labelled))
-            entries[metric].append((case, strata[item], len(chances), *shares))
+            entries[metric].append((case, strata[item], len(chances), *shares, is_split))
     tables = {metric: np.array(table).T for metric, table in entries.items()}
     return {m: _rate(table, width) for m, table in tables.items() if not np.isnan(table[4]).all()}
 
 
 def _rate(table: "np.ndarray[Any, Any]", width: float) -> dict[str, Any]:
-    case, stratum, chances, judged, labelled = table
-    correction = correct(
-        Images(case.astype(int), stratum.astype(int), chances, np.nan_to_num(judged), labelled)
-    )
+    case, stratum, chances, judged, labelled, is_split = table
+    images = Images(case.astype(int), stratum.astype(int), chances, np.nan_to_num(judged), labelled)
+    correction = correct(images)
+    estimate = correction.estimate()
+    if is_split.any():  # Such images are not like the others, so each may go either way.
+        lowest, highest = (
+            correct(replace(images, labelled=np.where(is_split, end, labelled))).estimate()
+            for end in (0, 1)
+        )
+        ends = [
+            end
+            for one in (estimate, lowest, highest)
+            for end in (one.low, one.high)
+            if end is not None
+        ]
+        estimate = replace(estimate, low=min(ends), high=max(ends))
     scored = ~np.isnan(judged)
     alone = np.average(judged[scored], weights=chances[scored]) if scored.any() else None
-    return asdict(correction.estimate()) | {
+    return asdict(estimate) | {
         "uncorrected": None if alone is None else round(100 * float(alone), 4),
         "narrowest": round(correction.narrowest(), 4),
         "more_labels": correction.labels_needed(width),

@@ -8,10 +8,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from onesense.core.errors import OnesenseError
-from onesense.labels.aggregation import Answer
+from onesense.labels.aggregation import Answer, first_answers
 from onesense.labels.protocol import Protocol
 
-FORMAT = 1
+FORMAT = 2
 _WAIT_SECONDS = 60
 _SCHEMA = (
     "CREATE TABLE protocol (rule TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -41,6 +41,19 @@ _SCHEMA = (
 )
 
 
+# Format 1 took a gold answer as its image's label. That stays where nobody has contradicted it.
+_RULINGS_OF_FORMAT_1 = """
+    SELECT task, label FROM gold WHERE NOT EXISTS (SELECT 1 FROM answers
+        WHERE answers.task = gold.task AND purpose != 'skipped' AND answers.label != gold.label)"""
+_TO_FORMAT_2 = (
+    # The organiser's label for a task, which counts where the annotators' answers settle nothing.
+    "CREATE TABLE rulings (task TEXT PRIMARY KEY REFERENCES tasks, label TEXT NOT NULL)",
+    f"INSERT INTO rulings {_RULINGS_OF_FORMAT_1}",
+    "CREATE INDEX answers_by_task ON answers (task, person)",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
 def database_path(run_folder: Path) -> Path:
     return run_folder / "labels.sqlite"
 
@@ -58,22 +71,26 @@ def transaction(run_folder: Path, *, write: bool = True) -> Iterator[sqlite3.Con
             db.row_factory = sqlite3.Row
             db.execute("PRAGMA foreign_keys = ON")
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            _prepare(db, path)
+            _prepare(db, path, write)
             yield db
             db.execute("COMMIT")
     except sqlite3.DatabaseError as error:
         raise OnesenseError(f"Cannot use {path}: {error}.") from error
 
 
-def _prepare(db: sqlite3.Connection, path: Path) -> None:
+def _prepare(db: sqlite3.Connection, path: Path, write: bool) -> None:
     (stored,) = db.execute("PRAGMA user_version").fetchone()
     if stored > FORMAT:
         raise OnesenseError(f"{path} has label format {stored}. Upgrade onesense.")
     if stored == 0:
         for statement in _SCHEMA:
             db.execute(statement)
-        db.execute(f"PRAGMA user_version = {FORMAT}")
         save_protocol(db, Protocol())
+    if stored == 1 and not write:  # Reading changes no file.
+        db.execute(f"CREATE TEMP VIEW rulings AS {_RULINGS_OF_FORMAT_1}")
+    elif stored < FORMAT:
+        for statement in _TO_FORMAT_2:
+            db.execute(statement)
 
 
 def load_protocol(db: sqlite3.Connection) -> Protocol:
@@ -87,11 +104,17 @@ def save_protocol(db: sqlite3.Connection, protocol: Protocol) -> None:
 
 
 def counted_answers(db: sqlite3.Connection, task: str | None = None) -> list[Answer]:
-    """The answers that labels are made from, oldest first: no tests, and none discarded."""
+    """The answers that labels are made from, oldest first, with none discarded.
+
+    On a gold task they include the first, unaided answer of each person who passed the tests.
+    """
     found = db.execute(
         "SELECT person, task, label FROM answers JOIN people ON name = person"
-        f" WHERE purpose = 'labelling' AND NOT discarded {'AND task = :task' if task else ''}"
+        f" WHERE NOT discarded {'AND task = :task' if task else ''} AND (purpose = 'labelling'"
+        "  OR purpose IN ('training', 'exam', 'honeypot') AND stage = 'labelling'"
+        "  AND number = (SELECT min(number) FROM answers AS earlier"
+        "   WHERE earlier.task = answers.task AND earlier.person = answers.person))"
         " ORDER BY number",
         {"task": task},
     )
-    return [Answer(*answer) for answer in found]
+    return first_answers(Answer(*answer) for answer in found)

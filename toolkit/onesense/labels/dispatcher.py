@@ -3,7 +3,7 @@
 import random
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from sqlite3 import Connection, Row
 
@@ -16,6 +16,7 @@ from onesense.labels.tasks import Task
 DAY = 86_400
 # A task left open this long is offered to others too, so a closed tab holds nothing up.
 RESERVED_SECONDS = 600
+_REVISING = "revising"
 _NEXT_STAGE = {"age": "training", "training": "exam", "exam": "labelling"}
 
 
@@ -24,7 +25,8 @@ class Screen:
     """All that an annotator may know. A honeypot looks like any other labelling task.
 
     `kind` is age, training, feedback, exam or labelling, or why there is no task: blocked,
-    not_ready, limit or finished. The organiser's are gold and all_gold.
+    not_ready, limit or finished. The organiser's are gold, all_gold and settle.
+    `exam` is the number right and the number asked, just after the exam.
     """
 
     kind: str
@@ -36,6 +38,9 @@ class Screen:
     right: str = ""
     cause: str = ""
     until: float | None = None
+    exam: tuple[int, int] | None = None
+    can_undo: bool = False
+    answers: Mapping[str, int] | None = None
 
 
 class Dispatcher:
@@ -71,9 +76,19 @@ class Dispatcher:
             if held:
                 task = self.study.task(held["task"])
                 label, right = task.label(ticked), gold.gold_label(db, task.id)
-                self._record(db, held, label, right, now)
+                record = self._revise if held["purpose"] == _REVISING else self._record
+                record(db, held, label, right, now)
                 if held["purpose"] == "training":
                     return Screen("feedback", task, given=label, right=right or "")
+            return self._screen(db, name)
+
+    def undo(self, name: str) -> Screen:
+        """Offer the last answer to be changed. It stands until another is given."""
+        with transaction(self.study.folder) as db:
+            screen = self._screen(db, name)
+            if screen.can_undo and (last := _last_answer(db, name)):
+                db.execute("DELETE FROM assignments WHERE person = ?", (name,))
+                self._issue(db, name, last["task"], _REVISING, screen)
             return self._screen(db, name)
 
     def withdraw(self, task: Task) -> None:
@@ -97,13 +112,29 @@ class Dispatcher:
             " seconds) VALUES (?, ?, ?, ?, ?, ?, ?)",
             (name, held["task"], purpose, label, correct, now, seconds),
         )
-        if purpose == "labelling":
+        if purpose in ("labelling", "honeypot"):
             self.study.settle(db, self.study.task(held["task"]))
+
+    def _revise(self, db: Connection, held: Row, label: str, right: str | None, now: float) -> None:
+        name, last = held["person"], _last_answer(db, held["person"])
+        db.execute("DELETE FROM assignments WHERE person = ?", (name,))
+        if last and last["task"] == held["task"]:
+            correct = None if right is None else label == right
+            query = "UPDATE answers SET label = ?, correct = ? WHERE number = ?"
+            db.execute(query, (label, correct, last["number"]))
+            if last["purpose"] == "honeypot" and correct is False:
+                people.block(db, name, "honeypot")
+            self.study.settle_all(db)
 
     def _screen(self, db: Connection, name: str) -> Screen:
         protocol, person = load_protocol(db), people.person_named(db, name)
         if people.is_blocked(person, self._clock()):
-            return Screen("blocked", cause=person["block"], until=person["blocked_until"])
+            return Screen(
+                "blocked",
+                cause=person["block"],
+                until=person["blocked_until"],
+                exam=_exam_result(db, name) if person["block"] == "exam" else None,
+            )
         stage = person["stage"]
         if stage == "age":
             if protocol.minimum_age:
@@ -112,29 +143,28 @@ class Dispatcher:
         if gold.count_gold(db, protocol) < protocol.gold_needed:
             return Screen("not_ready")
         if stage == "labelling":
-            return self._labelling(db, name, protocol)
+            screen, last = self._labelling(db, name, protocol), _last_answer(db, name)
+            if last is None:
+                return replace(screen, exam=_exam_result(db, name))
+            return replace(screen, can_undo=not screen.given)
         return self._test(db, name, stage, protocol)
 
     def _promote(self, db: Connection, name: str, stage: str) -> Screen:
         db.execute("UPDATE people SET stage = ? WHERE name = ?", (_NEXT_STAGE[stage], name))
         db.execute("DELETE FROM assignments WHERE person = ?", (name,))
+        if stage == "exam":  # From now on their answers to the gold tasks count.
+            self.study.settle_all(db)
         return self._screen(db, name)
 
     def _test(self, db: Connection, name: str, stage: str, protocol: Protocol) -> Screen:
-        query = "SELECT task, correct FROM answers WHERE person = ? AND purpose = ?"
-        marks = dict(db.execute(query, (name, stage)).fetchall())
-        pool, right = gold.gold_pools(db, protocol)[stage], sum(marks.values())
-        if len(marks) < len(pool):
+        if (passed := gold.passed(db, name, stage)) is None:
+            marks, pool = gold.marks(db, name, stage), gold.gold_pools(db, protocol)[stage]
             left = [task for task in pool if task not in marks]
             screen = Screen(stage, done=len(marks), total=len(pool))
             # In a random order, so that the answers cannot be passed on as a list.
             return self._held(db, name, screen) or self._issue(
                 db, name, self._chance.choice(left), stage, screen
             )
-        if stage == "exam":
-            passed = right >= protocol.exam_pass
-        else:
-            passed = not pool or right / len(marks) > protocol.training_pass
         if passed:
             return self._promote(db, name, stage)
         people.block(db, name, stage)
@@ -144,11 +174,14 @@ class Dispatcher:
         now = self._clock()
         (today,) = db.execute(
             "SELECT count(*) FROM answers WHERE person = ? AND answered_at >= ?"
-            " AND purpose NOT IN ('training', 'exam')",
+            " AND purpose IN ('labelling', 'honeypot', 'too_fast')",
             (name, now // DAY * DAY),
         ).fetchone()
         screen = Screen("labelling", done=today, total=protocol.daily_limit)
-        if today >= protocol.daily_limit:
+        revising = "SELECT 1 FROM assignments WHERE person = ? AND purpose = ?"
+        if db.execute(revising, (name, _REVISING)).fetchone() and (last := _last_answer(db, name)):
+            screen = replace(screen, given=last["label"])
+        elif today >= protocol.daily_limit:
             db.execute("DELETE FROM assignments WHERE person = ?", (name,))
             return replace(screen, kind="limit", until=(now // DAY + 1) * DAY)
         if held := self._held(db, name, screen):
@@ -156,7 +189,7 @@ class Dispatcher:
         wanted = db.execute(
             "SELECT id FROM tasks WHERE due > 0 AND position IS NOT NULL AND readable"
             " AND NOT EXISTS (SELECT 1 FROM answers WHERE task = id AND person = ?"
-            "  AND purpose = 'labelling')"
+            "  AND purpose != 'too_fast')"
             " AND due > (SELECT count(*) FROM assignments WHERE task = id"
             "  AND purpose = 'labelling' AND issued_at > ?)"
             " ORDER BY position LIMIT 1",
@@ -188,3 +221,19 @@ class Dispatcher:
             (name, token, task, purpose, self._clock()),
         )
         return replace(screen, task=self.study.task(task), token=token)
+
+
+def _last_answer(db: Connection, name: str) -> Row | None:
+    """Honeypots are among them, or the button would give them away."""
+    last: Row | None = db.execute(
+        "SELECT answers.* FROM answers JOIN tasks ON id = task WHERE person = ? AND readable"
+        " AND purpose IN ('labelling', 'honeypot') AND answered_at IS NOT NULL"
+        " ORDER BY answered_at DESC, number DESC LIMIT 1",
+        (name,),
+    ).fetchone()
+    return last
+
+
+def _exam_result(db: Connection, name: str) -> tuple[int, int] | None:
+    marks = gold.marks(db, name, "exam")
+    return (sum(marks.values()), len(marks)) if marks else None

@@ -4,6 +4,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from onesense.core.errors import OnesenseError
 from onesense.core.files import write_atomically
 from onesense.core.pictures import encode, read_picture
 from onesense.core.tables import TableRow, read_table, to_csv
-from onesense.labels import database, gold
+from onesense.labels import database, gold, people
 from onesense.labels.aggregation import (
+    DISPUTED,
     NOT_AGGREGATED,
     PENDING,
     SEPARATOR,
@@ -34,7 +36,8 @@ def aggregate_labels(file: str | Path, method: str = "overlap", **rules: Any) ->
     protocol, spellings, answers = Protocol(method=method, **rules), dict[str, str](), []
     for row in _rows(Path(file), _COLUMNS):
         ticked = (spellings.setdefault(part.casefold(), part) for part in _ticked(row))
-        answers.append(Answer(_text(row, "worker"), _text(row, "task"), join_senses(ticked)))
+        worker = _text(row, "worker").casefold()
+        answers.append(Answer(worker, _text(row, "task"), join_senses(ticked)))
     if repeats := len(answers) - len(first_answers(answers)):
         logger.warning("Left out %d repeats: a worker's first answer to a task counts.", repeats)
     return aggregate(answers, protocol)
@@ -45,16 +48,20 @@ def import_labels(folder: str | Path, file: str | Path, **rules: Any) -> dict[st
     study, rows = Study(folder), _rows(Path(file), _COLUMNS)
     answers = [(_text(row, "worker"), *answer) for row, *answer in _checked(study, rows)]
     with study.changing(**rules) as db:
-        db.executemany("INSERT OR IGNORE INTO people (name) VALUES (?)", [a[:1] for a in answers])
+        names = {}
+        for worker in dict.fromkeys(answer[0] for answer in answers):
+            names[worker] = people.known_as(db, worker)
+            db.execute("INSERT OR IGNORE INTO people (name) VALUES (?)", (names[worker],))
         added = db.executemany(
             "INSERT OR IGNORE INTO answers (person, task, purpose, label)"
             " VALUES (?, ?, 'labelling', ?)",
-            answers,
+            [(names[worker], *answer) for worker, *answer in answers],
         ).rowcount
     with database.transaction(study.folder, write=False) as db:
         labels = dict(db.execute("SELECT id, label FROM tasks").fetchall())
     outcomes = [labels[task] for task in {answer[1] for answer in answers}]
     unsettled = {name: outcomes.count(name) for name in (PENDING, NOT_AGGREGATED)}
+    unsettled[PENDING] += outcomes.count(DISPUTED)
     settled = len(outcomes) - sum(unsettled.values())
     return {"added": added, "repeats": len(answers) - added, "settled": settled, **unsettled}
 
@@ -83,9 +90,13 @@ def export_labels(folder: str | Path, what: str = "answers") -> str:
         else:
             query = {
                 "gold": "SELECT task, label FROM gold ORDER BY number",
-                "labels": f"SELECT id AS task, label FROM tasks WHERE label != '{PENDING}'",
+                "labels": f"SELECT id AS task, label FROM tasks"
+                f" WHERE label NOT IN ('{PENDING}', '{DISPUTED}')",
             }[what]
             found = [dict(row) for row in db.execute(query)]
+    if stale := sum(row["task"] not in study.tasks for row in found):
+        logger.warning("Left out %d rows about images that have since been made again.", stale)
+    found = [row for row in found if row["task"] in study.tasks]
     tasks = [study.task(row["task"]) for row in found]
     return to_csv(
         [*(_COLUMNS if what == "answers" else _COLUMNS[1:]), "case", "question", "path"],
@@ -148,8 +159,12 @@ def _ticked(row: TableRow) -> list[str]:
 
 def _checked(study: Study, rows: list[TableRow]) -> Iterator[tuple[TableRow, str, str]]:
     named = _task_names(study)
+    replaced = {replace(task, is_redrawn=False).id for task in study.tasks.values()} - named.keys()
     for row in rows:
         name, ticked = _text(row, "task"), _ticked(row)
+        if name in replaced:
+            logger.warning("%s is left out: its image has since been made again.", row.place)
+            continue
         if len(tasks := named.get(name, [])) != 1:
             cause = "has several tasks" if tasks else "is no task or image of this run"
             raise row.error(f"{name!r} {cause}. `onesense labels tasks` lists the ids")

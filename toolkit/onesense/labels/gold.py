@@ -2,6 +2,8 @@
 
 from sqlite3 import Connection
 
+from onesense.core.errors import OnesenseError
+from onesense.labels.database import load_protocol
 from onesense.labels.protocol import Protocol
 
 
@@ -11,15 +13,30 @@ def set_gold(db: Connection, task: str, label: str) -> None:
         " ON CONFLICT (task) DO UPDATE SET label = excluded.label",
         (task, label),
     )
+    # Tests are marked anew, so that a mended gold answer mends their results.
+    db.execute(
+        "UPDATE answers SET correct = label = ? WHERE task = ? AND correct IS NOT NULL",
+        (label, task),
+    )
 
 
-def remove_last_gold(db: Connection) -> str | None:
-    last = db.execute("SELECT task FROM gold ORDER BY number DESC LIMIT 1").fetchone()
-    if last is None:
-        return None
-    db.execute("DELETE FROM gold WHERE task = ?", (last["task"],))
-    db.execute("DELETE FROM assignments WHERE task = ?", (last["task"],))
-    return str(last["task"])
+def last_gold(db: Connection) -> str | None:
+    last = db.execute(
+        "SELECT task FROM gold JOIN tasks ON id = task WHERE readable ORDER BY number DESC LIMIT 1"
+    ).fetchone()
+    return last["task"] if last else None
+
+
+def remove_gold(db: Connection, task: str, protocol: Protocol) -> None:
+    """The newest gold answer takes its place, so that the other tests stay as they are."""
+    if count_gold(db, protocol) == protocol.gold_needed:
+        raise OnesenseError("Annotators need every gold answer. Make another first, or change it.")
+    last = last_gold(db)
+    for (place,) in db.execute(
+        "DELETE FROM gold WHERE task = ? RETURNING number", (task,)
+    ).fetchall():
+        db.execute("UPDATE gold SET number = ? WHERE task = ?", (place, last))
+    db.execute("DELETE FROM assignments WHERE task = ? AND purpose != 'labelling'", (task,))
 
 
 def gold_label(db: Connection, task: str) -> str | None:
@@ -43,3 +60,19 @@ def gold_pools(db: Connection, protocol: Protocol) -> dict[str, list[str]]:
 
 def count_gold(db: Connection, protocol: Protocol) -> int:
     return sum(map(len, gold_pools(db, protocol).values()))
+
+
+def marks(db: Connection, name: str, test: str) -> dict[str, int]:
+    """Whether each of a person's answers in the training or the exam was right, by task."""
+    query = "SELECT task, correct FROM answers WHERE person = ? AND purpose = ?"
+    return dict(db.execute(query, (name, test)).fetchall())
+
+
+def passed(db: Connection, name: str, test: str) -> bool | None:
+    """None until the test is finished."""
+    protocol, given = load_protocol(db), marks(db, name, test)
+    if len(given) < len(gold_pools(db, protocol)[test]):
+        return None
+    if test == "exam":
+        return sum(given.values()) >= protocol.exam_pass
+    return not given or sum(given.values()) / len(given) > protocol.training_pass

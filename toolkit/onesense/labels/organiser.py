@@ -2,42 +2,84 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from sqlite3 import Connection
-from typing import Any
 
 from onesense.core.errors import OnesenseError
-from onesense.labels import gold, people
+from onesense.labels import disputes, gold, people
 from onesense.labels.database import load_protocol, transaction
 from onesense.labels.dispatcher import Screen
-from onesense.labels.progress import progress
+from onesense.labels.progress import Progress, progress
 from onesense.labels.study import Study
 
 
 class Organiser:
     def __init__(self, study: Study) -> None:
         self._study = study
+        self._invitations: dict[str, tuple[str | None, str]] = {}
 
     def is_named(self, name: str) -> bool:
         with transaction(self._study.folder, write=False) as db:
             return bool(people.person_named(db, name)["organiser"])
 
-    def progress(self, name: str) -> dict[str, Any]:
+    def progress(self, name: str) -> Progress:
         with self._as(name) as db:
             return progress(db)
 
-    def invite(self, name: str, annotator: str) -> str:
+    def invite(self, name: str, annotator: str, *, reset: bool = False) -> None:
         with self._as(name) as db:
-            return people.invite(db, annotator)
+            password = people.invite(db, annotator, reset=reset)
+            annotator = people.known_as(db, annotator)
+            self._invitations[annotator] = people.password_hashes(db)[annotator], password
 
-    def gold_screen(self, name: str) -> Screen:
+    def unused_passwords(self, name: str) -> dict[str, str]:
+        """Those made here, until their first use. They are in memory only."""
         with self._as(name) as db:
-            return self._screen(db)
+            hashes = people.password_hashes(db)
+        return {who: word for who, (made, word) in self._invitations.items() if hashes[who] == made}
+
+    def signed_in(self, annotator: str) -> None:
+        self._invitations.pop(annotator, None)
+
+    def block(self, name: str, annotator: str) -> None:
+        with self._as(name) as db:
+            people.block(db, annotator, "organiser")
+
+    def unblock(self, name: str, annotator: str) -> None:
+        with self._as(name) as db:
+            people.reinstate(db, annotator)
+            self._study.settle_all(db)
 
     def answer_gold(self, name: str, task: str, ticked: Sequence[str]) -> Screen:
         with self._as(name) as db:
-            if task in self._study.tasks and gold.gold_label(db, task) is None:
+            if task in self._study.tasks:
                 gold.set_gold(db, task, self._study.tasks[task].label(ticked))
+            return self._screen(db)
+
+    def review_gold(self, name: str, task: str | None = None) -> Screen:
+        """A gold answer to change, by default the last. It stands meanwhile, holding nobody up."""
+        with self._as(name) as db:
+            task = task or gold.last_gold(db)
+            return self._screen(db, task if task and gold.gold_label(db, task) else None)
+
+    def remove_gold(self, name: str, task: str) -> Screen:
+        with self._as(name) as db:
+            gold.remove_gold(db, task, load_protocol(db))
+            return self._screen(db)
+
+    def dispute_screen(self, name: str) -> Screen:
+        with self._as(name) as db:
+            return self._next_dispute(db)
+
+    def settle(self, name: str, task: str, ticked: Sequence[str]) -> Screen:
+        with self._as(name) as db:
+            if task in self._study.tasks:
+                disputes.rule(db, task, self._study.tasks[task].label(ticked))
                 self._study.settle_all(db)
+            return self._next_dispute(db)
+
+    def gold_screen(self, name: str) -> Screen:
+        with self._as(name) as db:
             return self._screen(db)
 
     def skip_gold(self, name: str, task: str) -> Screen:
@@ -49,12 +91,6 @@ class Organiser:
             )
             return self._screen(db)
 
-    def undo_gold(self, name: str) -> Screen:
-        with self._as(name) as db:
-            task = gold.remove_last_gold(db)
-            self._study.settle_all(db)
-            return self._screen(db, task)
-
     @contextmanager
     def _as(self, name: str) -> Iterator[Connection]:
         if not self.is_named(name):
@@ -64,14 +100,27 @@ class Organiser:
 
     def _screen(self, db: Connection, task: str | None = None) -> Screen:
         protocol = load_protocol(db)
-        counts: dict[str, Any] = {
-            "done": gold.count_gold(db, protocol),
-            "total": protocol.gold_needed,
-        }
-        task = task or _next_candidate(db)
-        if task is None:
-            return Screen("all_gold", **counts)
-        return Screen("gold", self._study.task(task), task, **counts)
+        screen = Screen("all_gold", done=gold.count_gold(db, protocol), total=protocol.gold_needed)
+        if (task := task or _next_candidate(db)) is None:
+            return screen
+        given = gold.gold_label(db, task) or ""
+        answers = next(
+            (d["answers"] for d in disputes.disputed_gold(db) if d["task"] == task), None
+        )
+        return replace(
+            screen,
+            kind="gold",
+            task=self._study.task(task),
+            token=task,
+            given=given,
+            answers=answers,
+        )
+
+    def _next_dispute(self, db: Connection) -> Screen:
+        if not (split := disputes.split_tasks(db)):
+            return self._screen(db)
+        task, answers = split[0]["task"], split[0]["answers"]
+        return Screen("settle", self._study.task(task), task, total=len(split), answers=answers)
 
 
 def _next_candidate(db: Connection) -> str | None:

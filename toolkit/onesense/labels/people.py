@@ -8,6 +8,7 @@ from pathlib import Path
 from sqlite3 import Connection, Row
 
 from onesense.core.errors import OnesenseError, unknown
+from onesense.labels import gold
 from onesense.labels.database import transaction
 
 ORGANISER = "organiser"
@@ -18,6 +19,7 @@ def invite(db: Connection, name: str, *, reset: bool = False) -> str:
     """Returns a new password, which only its hash outlives."""
     if not _NAME.fullmatch(name):
         raise OnesenseError(f"The name {name!r} must be 1 to 64 letters, digits or . _ @ -")
+    name = known_as(db, name)
     if can_sign_in(db, name) and not reset:
         raise OnesenseError(
             f"{name} is already invited. `onesense labels invite --reset` gives a new password."
@@ -32,13 +34,26 @@ def invite(db: Connection, name: str, *, reset: bool = False) -> str:
     return password
 
 
+def known_as(db: Connection, name: str) -> str:
+    """The stored spelling of a name in any letter case. An exact match comes first."""
+    names = [stored for (stored,) in db.execute("SELECT name FROM people")]
+    alike = (stored for stored in names if stored.casefold() == name.strip().casefold())
+    return (
+        name if name in names else next(alike, ORGANISER if name.casefold() == ORGANISER else name)
+    )
+
+
+def password_hashes(db: Connection) -> dict[str, str | None]:
+    return dict(db.execute("SELECT name, password_hash FROM people").fetchall())
+
+
 def can_sign_in(db: Connection, name: str) -> bool:
-    return _stored_hash(db, name) is not None
+    return password_hashes(db).get(name) is not None
 
 
 def password_matches(folder: Path, name: str, password: str) -> bool:
     with transaction(folder, write=False) as db:
-        stored = _stored_hash(db, name) or ":"
+        stored = password_hashes(db).get(known_as(db, name)) or ":"
     return hmac.compare_digest(stored, _hashed(password.strip(), stored.partition(":")[0]))
 
 
@@ -55,7 +70,8 @@ def is_blocked(person: Row, now: float) -> bool:
 
 
 def block(db: Connection, name: str, cause: str, until: float | None = None) -> None:
-    person_named(db, name)
+    if person_named(db, name)["organiser"]:
+        raise OnesenseError("The organiser cannot be blocked.")
     db.execute(
         "UPDATE people SET block = ?, blocked_until = ? WHERE name = ?", (cause, until, name)
     )
@@ -69,17 +85,17 @@ def discard_answers(db: Connection, name: str) -> None:
 
 def reinstate(db: Connection, name: str) -> None:
     """Lift a block. Someone who failed the training or the exam takes it again."""
-    if (cause := person_named(db, name)["block"]) in ("training", "exam"):
-        db.execute("DELETE FROM answers WHERE person = ? AND purpose = ?", (name, cause))
+    # By the stage and not by the block's cause, which a later block replaces.
+    stage = person_named(db, name)["stage"]
+    if stage in ("training", "exam") and gold.passed(db, name, stage) is False:
+        db.execute(
+            "UPDATE answers SET purpose = 'failed_' || purpose WHERE person = ? AND purpose = ?",
+            (name, stage),
+        )
     db.execute(
         "UPDATE people SET block = NULL, blocked_until = NULL, discarded = 0 WHERE name = ?",
         (name,),
     )
-
-
-def _stored_hash(db: Connection, name: str) -> str | None:
-    found = db.execute("SELECT password_hash FROM people WHERE name = ?", (name,)).fetchone()
-    return found[0] if found else None
 
 
 def _hashed(password: str, salt: str) -> str:

@@ -3,12 +3,13 @@
 import time
 from datetime import UTC, datetime
 from sqlite3 import Connection, Row
-from typing import Any
+from typing import TypedDict
 
 from onesense.core.text_table import Cell, TextTable
 from onesense.labels import gold, people
-from onesense.labels.aggregation import NOT_AGGREGATED, PENDING
+from onesense.labels.aggregation import DISPUTED, NOT_AGGREGATED, PENDING
 from onesense.labels.database import load_protocol
+from onesense.labels.disputes import Dispute, disputed_gold, split_tasks
 
 _BLOCKS = {
     "training": "failed the training",
@@ -19,14 +20,41 @@ _BLOCKS = {
 }
 
 
-def progress(db: Connection) -> dict[str, Any]:
+class Marks(TypedDict):
+    answered: int
+    right: int
+
+
+class Annotator(TypedDict):
+    name: str
+    state: str
+    blocked: bool
+    answers: int
+    training: Marks
+    exam: Marks
+    honeypot: Marks
+
+
+class Progress(TypedDict):
+    tasks: dict[str, int]
+    gold: int
+    gold_needed: int
+    annotators: list[Annotator]
+    split: list[Dispute]
+    disputed_gold: list[Dispute]
+
+
+def progress(db: Connection) -> Progress:
     protocol = load_protocol(db)
     tasks = db.execute(
-        "SELECT count(*) AS queued, total(label NOT IN (:pending, :undecided)) AS settled,"
-        " total(label = :undecided) AS not_aggregated, total(label = :pending) AS pending,"
+        "SELECT count(*) AS queued,"
+        " total(label NOT IN (:pending, :disputed, :undecided)) AS settled,"
+        " total(label = :undecided) AS not_aggregated,"
+        " total(label = (SELECT label FROM rulings WHERE task = id)) AS settled_by_organiser,"
+        " total(label IN (:pending, :disputed)) AS pending,"
         " total(due) AS answers_due, total(NOT readable) AS unreadable"
         " FROM tasks WHERE position IS NOT NULL",
-        {"pending": PENDING, "undecided": NOT_AGGREGATED},
+        {"pending": PENDING, "disputed": DISPUTED, "undecided": NOT_AGGREGATED},
     ).fetchone()
     annotators = db.execute("SELECT * FROM people WHERE NOT organiser ORDER BY name").fetchall()
     return {
@@ -34,10 +62,12 @@ def progress(db: Connection) -> dict[str, Any]:
         "gold": gold.count_gold(db, protocol),
         "gold_needed": protocol.gold_needed,
         "annotators": [_annotator(db, person) for person in annotators],
+        "split": split_tasks(db),
+        "disputed_gold": disputed_gold(db),
     }
 
 
-def progress_lines(state: dict[str, Any]) -> list[str]:
+def progress_lines(state: Progress) -> list[str]:
     tasks, missing = state["tasks"], state["gold_needed"] - state["gold"]
     lines = [
         "{queued:,} tasks in the queue: {settled:,} settled, {not_aggregated:,} not aggregated,"
@@ -47,14 +77,22 @@ def progress_lines(state: dict[str, Any]) -> list[str]:
     ]
     if missing > 0 and state["gold_needed"] >= tasks["queued"]:
         lines.append("For a small run, lower --training-tasks, --exam-tasks and --exam-pass.")
+    if split := len(state["split"]):
+        lines.append(
+            f"Tasks that annotators disagree on: {split:,}. The organiser can settle them."
+        )
+    if ruled := tasks["settled_by_organiser"]:
+        lines.append(f"Tasks that the organiser has settled: {ruled:,}.")
+    if disputed := len(state["disputed_gold"]):
+        lines.append(f"Disputed gold answers: {disputed:,}. Half or more of the annotators differ.")
     if tasks["unreadable"]:
         lines.append(f"{tasks['unreadable']:,} tasks are left out: their images cannot be read.")
     return lines
 
 
-def annotators_table(state: dict[str, Any]) -> TextTable:
-    def line(person: dict[str, Any]) -> list[Cell]:
-        tests = [person[test] for test in ("training", "exam", "honeypot")]
+def annotators_table(state: Progress) -> TextTable:
+    def line(person: Annotator) -> list[Cell]:
+        tests = person["training"], person["exam"], person["honeypot"]
         return [
             Cell(person["name"]),
             Cell(person["state"]),
@@ -70,20 +108,23 @@ def moment(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"
 
 
-def _annotator(db: Connection, person: Row) -> dict[str, Any]:
+def _annotator(db: Connection, person: Row) -> Annotator:
     counts = {
-        purpose: {"answered": answered, "right": int(right)}
+        purpose: Marks(answered=answered, right=int(right))
         for purpose, answered, right in db.execute(
             "SELECT purpose, count(*), total(correct) FROM answers WHERE person = ? GROUP BY 1",
             (person["name"],),
         )
     }
-    nothing = {"answered": 0, "right": 0}
+    nothing = Marks(answered=0, right=0)
     return {
         "name": person["name"],
         "state": _state(person) + ("; answers discarded" if person["discarded"] else ""),
         "answers": counts.get("labelling", nothing)["answered"],
-        **{test: counts.get(test, nothing) for test in ("training", "exam", "honeypot")},
+        "blocked": people.is_blocked(person, time.time()),
+        "training": counts.get("training", nothing),
+        "exam": counts.get("exam", nothing),
+        "honeypot": counts.get("honeypot", nothing),
     }
 
 

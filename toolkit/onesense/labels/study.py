@@ -12,6 +12,8 @@ from onesense.core.errors import OnesenseError
 from onesense.core.files import digest
 from onesense.labels import database
 from onesense.labels.aggregation import (
+    DISPUTED,
+    NOT_AGGREGATED,
     PENDING,
     aggregate,
     by_majority,
@@ -62,6 +64,7 @@ class Study:
                 " ON CONFLICT DO UPDATE SET readable = 1 WHERE NOT readable",
                 [(key, *t.item, t.reading and t.reading.id) for key, t in self.tasks.items()],
             )
+            self._retire_replaced_tasks(db)
             yield db
             self._order_queue(db)
             self.settle_all(db)
@@ -77,7 +80,7 @@ class Study:
         if protocol.method != "overlap":  # Here a later answer can change earlier labels.
             self.settle_all(db)
             return
-        if self._label(db, task.id) != PENDING:
+        if self._label(db, task.id) not in (PENDING, DISPUTED):
             return
         answers = [answer.label for answer in database.counted_answers(db, task.id)]
         due, label = _outcome(task, answers, protocol, None)
@@ -87,7 +90,9 @@ class Study:
             add_verdict(self.folder, verdict)
 
     def settle_all(self, db: Connection) -> None:
-        if db.execute("SELECT count(*) FROM tasks").fetchone()[0] > len(self.tasks):
+        if any(
+            key not in self.tasks for (key,) in db.execute("SELECT id FROM tasks WHERE readable")
+        ):
             self._read_run()
         protocol, answers = database.load_protocol(db), database.counted_answers(db)
         given = labels_by_task(answers)
@@ -96,7 +101,9 @@ class Study:
             key: _outcome(task, given.get(key, []), protocol, pooled.get(key))
             for key, task in self.tasks.items()
         }
-        outcomes |= {key: (0, label) for key, label in db.execute("SELECT task, label FROM gold")}
+        for key, ruling in db.execute("SELECT task, label FROM rulings"):
+            if key in outcomes and outcomes[key][1] in (PENDING, DISPUTED, NOT_AGGREGATED):
+                outcomes[key] = 0, ruling
         db.executemany(
             "UPDATE tasks SET due = ?, label = ? WHERE id = ?",
             [(*outcome, key) for key, outcome in outcomes.items()],
@@ -106,6 +113,13 @@ class Study:
             for tasks in self._by_item.values()
         ]
         replace_verdicts(self.folder, [verdict for verdict in verdicts if verdict])
+
+    def _retire_replaced_tasks(self, db: Connection) -> None:
+        """Their answers stay stored, and count again if the first image is restored."""
+        known = db.execute("SELECT id FROM tasks").fetchall()
+        replaced = [(key,) for (key,) in known if key not in self.tasks]
+        db.executemany("UPDATE tasks SET readable = 0, label = NULL WHERE id = ?", replaced)
+        db.executemany("DELETE FROM assignments WHERE task = ?", replaced)
 
     def _order_queue(self, db: Connection) -> None:
         audit = load_audit(self.folder)
@@ -138,4 +152,4 @@ def _outcome(
     if pooled:
         return 0, pooled
     label = by_majority(answers[:fewest]) if task.reading else by_overlap(answers, protocol)
-    return int(label == PENDING), label
+    return (1, DISPUTED) if label == PENDING else (0, label)

@@ -22,11 +22,15 @@ class Task:
     case: Case
     reading: Reading | None
     path: str
+    checksum: str | None = None
+    is_redrawn: bool = False
 
     @property
     def id(self) -> str:
+        """An image that came out anew is a new task, which earlier answers are not about."""
+        drawing = [self.checksum] if self.is_redrawn else []
         # The letter keeps a spreadsheet from reading an id such as 12e345 as a number.
-        return "t" + digest(self.image, self.case.id, self.reading and self.reading.id)
+        return "t" + digest(self.image, self.case.id, self.reading and self.reading.id, *drawing)
 
     @property
     def item(self) -> Item:
@@ -84,7 +88,14 @@ def tasks_of(rows: Iterable[Row]) -> dict[str, Task]:
         asked: list[Reading | None] = [None] if _checked_senses(row.case) else []
         asked += [r for r in row.case.readings if r.kind != "lexical" and r.id in row.meant]
         for reading in asked:
-            task = Task(row.image.id, row.case, reading, row.path)
+            task = Task(
+                row.image.id,
+                row.case,
+                reading,
+                row.path,
+                row.image.checksum,
+                bool(row.image.first_checksum),
+            )
             tasks[task.id] = task
     return tasks
 

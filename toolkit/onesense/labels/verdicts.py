@@ -14,7 +14,7 @@ from onesense.core.errors import OnesenseError
 from onesense.core.files import write_atomically
 from onesense.core.nouns import Verdict
 from onesense.judges import JudgeSpec
-from onesense.labels.aggregation import NOT_AGGREGATED, PENDING
+from onesense.labels.aggregation import DISPUTED, NOT_AGGREGATED, PENDING
 from onesense.labels.tasks import Task
 from onesense.runs.spec import Spec
 from onesense.runs.store import open_run
@@ -30,15 +30,18 @@ def check_label_is_free(spec: Spec) -> None:
 
 
 def verdict_of(labelled: Sequence[tuple[Task, str]]) -> Verdict | None:
-    """The verdict from all of an image's tasks, or None while one of them is open."""
-    image, case = labelled[0][0].item
-    labels = {label for _, label in labelled}
+    """The verdict from all of an image's tasks, or None while one awaits its first answers.
+
+    An image that people disagree on is unscored, so that a report can bound what it may hide.
+    """
+    first, labels = labelled[0][0], {label for _, label in labelled}
     if PENDING in labels:
         return None
-    if NOT_AGGREGATED in labels:
-        return Verdict(image, case, HUMAN, error=NOT_AGGREGATED)
+    verdict = Verdict(*first.item, HUMAN, checksum=first.checksum)
+    if unsettled := labels & {DISPUTED, NOT_AGGREGATED}:
+        return replace(verdict, error=max(unsettled))
     scores = {r: score for task, label in labelled for r, score in task.scores(label).items()}
-    return Verdict(image, case, HUMAN, scores)
+    return replace(verdict, scores=scores)
 
 
 def replace_verdicts(folder: Path, verdicts: Sequence[Verdict]) -> None:

@@ -6,11 +6,14 @@ import uuid
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
+
+from onesense.core.nouns import ImageRecord
 
 logger = logging.getLogger(__name__)
 
@@ -91,3 +94,23 @@ class RecordLog(Generic[Record]):
                 file().flush()
 
             yield append
+
+
+class ImageLog(RecordLog[ImageRecord]):
+    """Marks an image that differs from the one it replaces, so that old labels let go of it."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, ImageRecord, lambda image: image.id)
+
+    @contextmanager
+    def appending(self) -> Iterator[Callable[[ImageRecord], None]]:
+        @cache
+        def first_checksums() -> dict[str, str | None]:
+            return {i.id: i.first_checksum or i.checksum for i in self if i.checksum}
+
+        def append_marked(image: ImageRecord) -> None:
+            first = first_checksums().get(image.id) if image.checksum else None
+            append(replace(image, first_checksum=None if first == image.checksum else first))
+
+        with super().appending() as append:
+            yield append_marked

@@ -18,7 +18,7 @@ from onesense.judges import verdict_reader
 from onesense.models.generators import IMPORTED
 from onesense.prompts.strategies import StrategySpec
 from onesense.runs.plan import image_id, slots
-from onesense.runs.records import RecordLog
+from onesense.runs.records import ImageLog, RecordLog
 from onesense.runs.spec import FORMAT, Spec
 from onesense.runs.spec_conflicts import merge_specs, refuse_replaced_settings
 
@@ -59,7 +59,7 @@ class Run:
         self.prompts = RecordLog(records / "prompts", Prompt, lambda prompt: prompt.key)
         # Prompts that await translation.
         self.drafts = RecordLog(records / "drafts", Prompt, lambda prompt: prompt.key)
-        self.images = RecordLog(records / "images", ImageRecord, lambda image: image.id)
+        self.images = ImageLog(records / "images")
         self.verdicts = RecordLog(
             records / "verdicts", Verdict, lambda v: (v.image, v.case, v.judge, v.checksum)
         )
@@ -140,7 +140,7 @@ class Run:
         # In order of judge, and those that name no checksum first, so that the others win.
         for verdict in sorted(self.verdicts.read().values(), key=_judge_and_checksum):
             image = images.get(verdict.image)
-            if image and verdict.checksum in (None, image.checksum):
+            if image and _is_about(verdict, image):
                 verdicts[verdict.image, verdict.case][verdict.judge] = verdict
         for label, spec in self.spec.judges.items():
             if source := spec.rescored_from:
@@ -148,6 +148,11 @@ class Run:
                 for found in (found for found in verdicts.values() if source in found):
                     found[label] = read(found[source])
         return verdicts
+
+
+def _is_about(verdict: Verdict, image: ImageRecord) -> bool:
+    """A verdict without a checksum is about the image as it first was."""
+    return verdict.checksum == image.checksum if verdict.checksum else not image.first_checksum
 
 
 def _judge_and_checksum(verdict: Verdict) -> tuple[str, bool]:

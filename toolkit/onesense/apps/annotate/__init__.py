@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from starlette.middleware import Middleware
 
 from onesense.apps.annotate.pages import Pages, asset
+from onesense.apps.annotate.sign_ins import EndSignInsOnReset
 from onesense.apps.serving import serve
 from onesense.labels import people
 from onesense.labels.database import transaction
@@ -26,9 +28,9 @@ def annotate(folder: str | Path, *, host: str | None, port: int | None, **rules:
         is_new = not people.can_sign_in(db, people.ORGANISER)
         password = people.invite(db, people.ORGANISER) if is_new else None
     reset = f"For a new password: onesense labels invite {folder} {people.ORGANISER} --reset"
-    sign_in = f" with the password {password} (shown only now)." if password else f". {reset}"
+    sign_in = f" with the password {password} (shown only now).\n" if password else ". "
     with transaction(study.folder, write=False) as db:
-        lines = [*progress_lines(progress(db)), f"Sign in as {people.ORGANISER}{sign_in}"]
+        lines = [*progress_lines(progress(db)), f"Sign in as {people.ORGANISER}{sign_in}{reset}"]
     print("\n".join(lines), file=sys.stderr, flush=True)
     serve(
         build_app(Dispatcher(study)),
@@ -43,6 +45,7 @@ def annotate(folder: str | Path, *, host: str | None, port: int | None, **rules:
         enable_monitoring=False,
         run_history=False,
         footer_links=[],
+        app_kwargs={"middleware": [Middleware(EndSignInsOnReset, study.folder)]},
     )
 
 
@@ -51,34 +54,32 @@ def build_app(dispatcher: Dispatcher) -> gr.Blocks:
 
     # The name always comes from the sign-in cookie, never from what the page sends.
     def load(request: gr.Request) -> tuple[gr.Column, str, str]:
-        name = str(request.username)
+        name = pages.account(request.username)
         is_organiser = pages.organiser.is_named(name)
         return gr.Column(visible=is_organiser), pages.act(name, {}), pages.progress(name)
 
     def act(event: gr.EventData, request: gr.Request) -> tuple[str, str]:
-        name = str(request.username)
+        name = pages.account(request.username)
         return pages.act(name, event._data), pages.progress(name)
 
     def invite(annotator: str, request: gr.Request) -> tuple[str, str]:
-        name = str(request.username)
+        name = pages.account(request.username)
         return pages.invite(name, annotator or ""), pages.progress(name)
 
     def refresh(request: gr.Request) -> str:
-        return pages.progress(str(request.username))
+        return pages.progress(pages.account(request.username))
 
     with gr.Blocks(title="Label images", analytics_enabled=False) as app:
         screen = gr.HTML(js_on_load=asset("form.js"), apply_default_css=False, elem_id="screen")
         with gr.Column(visible=False, elem_id="organiser") as organising:
-            overview = gr.HTML(js_on_load=None, apply_default_css=False)
+            overview = gr.HTML(js_on_load=asset("overview.js"), apply_default_css=False)
             with gr.Row(equal_height=True):
                 annotator = gr.Textbox(label="New annotator's name", max_lines=1, scale=3)
                 inviting = gr.Button("Invite")
                 refreshing = gr.Button("Refresh progress")
-            invitation = gr.HTML(js_on_load=None, apply_default_css=False)
+            problem = gr.HTML(js_on_load=None, apply_default_css=False)
         app.load(load, outputs=[organising, screen, overview], **_DIRECT)
-        screen.submit(act, outputs=[screen, overview], **_DIRECT)
-        gr.on(
-            [inviting.click, annotator.submit], invite, annotator, [invitation, overview], **_DIRECT
-        )
+        gr.on([screen.submit, overview.submit], act, outputs=[screen, overview], **_DIRECT)
+        gr.on([inviting.click, annotator.submit], invite, annotator, [problem, overview], **_DIRECT)
         refreshing.click(refresh, outputs=overview, **_DIRECT)
     return app

@@ -8,7 +8,9 @@ from pydantic import BaseModel, ValidationError
 
 from onesense.core.errors import OnesenseError
 from onesense.core.pictures import data_url, read_picture
+from onesense.labels import people
 from onesense.labels.aggregation import SEPARATOR
+from onesense.labels.database import transaction
 from onesense.labels.dispatcher import Dispatcher, Screen
 from onesense.labels.organiser import Organiser
 from onesense.labels.progress import annotators_table, moment, progress_lines
@@ -42,34 +44,70 @@ class Pages:
             problem = str(error)
         return self._page(name, self._next(name, _Step()), problem)
 
+    def account(self, typed: str | None) -> str:
+        """The stored name of whoever signed in as `typed`."""
+        with transaction(self._dispatcher.study.folder, write=False) as db:
+            name = people.known_as(db, str(typed))
+        self.organiser.signed_in(name)
+        return name
+
     def progress(self, name: str) -> str:
         if not self.organiser.is_named(name):
             return ""
         state = self.organiser.progress(name)
-        return self._render("progress", lines=progress_lines(state), table=annotators_table(state))
+        return self._render(
+            "progress",
+            state=state,
+            lines=progress_lines(state),
+            table=annotators_table(state),
+            passwords=self.organiser.unused_passwords(name),
+            task_of=self._dispatcher.study.task,
+        )
 
     def invite(self, name: str, annotator: str) -> str:
+        """Nothing, or what is wrong. The password is shown with the progress."""
         try:
-            password = self.organiser.invite(name, annotator.strip())
+            self.organiser.invite(name, annotator.strip())
         except OnesenseError as error:
-            return self._render("invitation", problem=str(error))
-        return self._render("invitation", name=annotator.strip(), password=password, problem="")
+            return self._render("problem", problem=str(error))
+        return ""
 
     def _next(self, name: str, step: _Step) -> Screen:
-        match self.organiser.is_named(name), step.action:
-            case True, "answer":
-                return self.organiser.answer_gold(name, step.token, step.ticked)
-            case True, "skip":
-                return self.organiser.skip_gold(name, step.token)
-            case True, "undo":
-                return self.organiser.undo_gold(name)
-            case True, _:
-                return self.organiser.gold_screen(name)
-            case False, "answer":
+        if self.organiser.is_named(name):
+            return self._organise(name, step)
+        match step.action:
+            case "answer":
                 return self._dispatcher.answer(name, step.token, step.ticked)
-            case False, "confirm":
+            case "confirm":
                 return self._dispatcher.confirm_age(name)
+            case "undo":
+                return self._dispatcher.undo(name)
         return self._dispatcher.screen(name)
+
+    def _organise(self, name: str, step: _Step) -> Screen:
+        organiser = self.organiser
+        match step.action:
+            case "answer":
+                return organiser.answer_gold(name, step.token, step.ticked)
+            case "skip":
+                return organiser.skip_gold(name, step.token)
+            case "undo":
+                return organiser.review_gold(name)
+            case "review":
+                return organiser.review_gold(name, step.token)
+            case "remove":
+                return organiser.remove_gold(name, step.token)
+            case "disputes":
+                return organiser.dispute_screen(name)
+            case "settle":
+                return organiser.settle(name, step.token, step.ticked)
+            case "block":
+                organiser.block(name, step.token)
+            case "unblock":
+                organiser.unblock(name, step.token)
+            case "reset":
+                organiser.invite(name, step.token, reset=True)
+        return organiser.gold_screen(name)
 
     def _page(self, name: str, screen: Screen, problem: str = "") -> str:
         image = None

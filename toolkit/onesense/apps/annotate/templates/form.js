@@ -6,20 +6,39 @@ const options = () => [...element.querySelectorAll("input[name=option]")];
 // Gradio patches the old form into the new one, which would carry the ticks over.
 watch("value", () => form()?.reset());
 
-function send(action) {
+// A request to a server that has stopped, or has forgotten the sign-in, fails without a word.
+const lost = Object.assign(document.createElement("p"), {
+  id: "lost",
+  role: "alert",
+  textContent: "The server does not answer. Your earlier answers are saved. Trying again…",
+  hidden: true,
+});
+document.body.prepend(lost);
+async function checkConnection() {
+  const reply = await fetch(`${gradio_config.root}/gradio_api/login_check`, {
+    cache: "no-store",
+    signal: AbortSignal.timeout(30000),
+  }).catch(() => null);
+  if (reply?.status === 401) location.reload();
+  lost.hidden = Boolean(reply?.ok);
+}
+setInterval(checkConnection, 3000);
+
+function send(button) {
   const ticked = options().filter((option) => option.checked).map((option) => option.value);
-  if (action === "answer" && ticked.length === 0) {
+  if ("answers" in button.dataset && ticked.length === 0) {
     element.querySelector(".problem").textContent = "Choose an answer first.";
     return;
   }
-  trigger("submit", { action, token: form().dataset.token, ticked });
+  trigger("submit", { action: button.value, token: form().dataset.token, ticked });
+  checkConnection();
 }
 
 element.addEventListener("click", (event) => {
   const button = event.target.closest("button");
   if (!button) return;
   // The second click of a double click could land on the next screen's button.
-  if (event.detail < 2) send(button.value);
+  if (event.detail < 2) send(button);
   button.blur();
 });
 

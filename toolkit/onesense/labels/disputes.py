@@ -1,0 +1,59 @@
+"""Where annotators disagree, with each other or with a gold answer."""
+
+from collections import Counter
+from sqlite3 import Connection
+from typing import TypedDict
+
+from onesense.labels.aggregation import (
+    DISPUTED,
+    NOT_AGGREGATED,
+    Answer,
+    first_answers,
+    labels_by_task,
+)
+from onesense.labels.database import counted_answers
+from onesense.labels.gold import gold_label
+
+
+class Dispute(TypedDict):
+    """`answers` counts the people who gave each label. `gold` is set where that is disputed."""
+
+    task: str
+    answers: dict[str, int]
+    gold: str | None
+
+
+def disputed_gold(db: Connection) -> list[Dispute]:
+    """Gold answers that half or more of those who met them contradict.
+
+    People who failed count too, since a wrong gold answer is what would have failed them.
+    """
+    met = db.execute(
+        "SELECT person, task, answers.label FROM answers JOIN gold USING (task)"
+        " JOIN tasks ON id = task JOIN people ON name = person"
+        " WHERE readable AND NOT discarded AND purpose NOT IN ('skipped', 'too_fast')"
+        " ORDER BY answers.number"
+    )
+    return [
+        Dispute(task=task, answers=dict(Counter(given).most_common()), gold=gold)
+        for task, given in labels_by_task(first_answers(Answer(*row) for row in met)).items()
+        if 2 * given.count(gold := str(gold_label(db, task))) <= len(given)
+    ]
+
+
+def split_tasks(db: Connection) -> list[Dispute]:
+    """The tasks that the organiser may settle."""
+    query = "SELECT id FROM tasks WHERE readable AND label IN (?, ?) ORDER BY position NULLS LAST"
+    return [
+        Dispute(task=task, answers=tally(db, task), gold=None)
+        for (task,) in db.execute(query, (DISPUTED, NOT_AGGREGATED)).fetchall()
+    ]
+
+
+def tally(db: Connection, task: str) -> dict[str, int]:
+    return dict(Counter(answer.label for answer in counted_answers(db, task)).most_common())
+
+
+def rule(db: Connection, task: str, label: str) -> None:
+    db.execute("REPLACE INTO rulings VALUES (?, ?)", (task, label))
+    db.execute("DELETE FROM assignments WHERE task = ? AND purpose = 'labelling'", (task,))
