@@ -49,6 +49,8 @@ def test_a_run_prints_the_file_that_repeats_it(cli, here, tiny):
     tuned = ("--model", tiny("sd"), "--steps", 3, "--negative-prompt=-blurry", "--seeds", "4-6")
     votes = ("--judge", "votes:seer", "--judge-url", "http://127.0.0.1:9/v1")
     cli("plan", *tuned, *votes, "--judge-option", "samples=3", "--out", "a")
+    closed = ("--model", "openai:painter", "--model-url", "http://127.0.0.1:9/v1")
+    cli("plan", *closed, "--model-field", 'tier="1"', "--model-field", "level=2", "--out", "a")
     (here / "again.yaml").write_text(cli("config", "a").out)
     (here / "prompts.txt").unlink()
     cli("plan", "--config", "again.yaml", "--out", "b")

@@ -35,6 +35,7 @@ from .reports.agreement import agreement as agreement
 from .reports.agreement import rating_agreement as rating_agreement
 from .reports.calibration import calibrate as calibrate
 from .reports.comparison import compare as compare
+from .reports.comparison_page import write_comparison as write_comparison
 from .reports.page import write_report as write_report
 from .reports.results import report as report
 from .reports.tracking import log_report as log_report
@@ -51,6 +52,8 @@ from .runs.status import status as status
 from .runs.verifying import verify as verify
 from .studies.ablations import ablate_complexity as ablate_complexity
 from .studies.ablations import ablate_shots as ablate_shots
+from .studies.gate import gate as gate
+from .studies.precision import run_until_width as run_until_width
 from .studies.question_scores import score_questions as score_questions
 from .studies.recipes import study as study
 from .studies.sizes import estimate as estimate

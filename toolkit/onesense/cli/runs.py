@@ -37,7 +37,12 @@ def add_commands(commands: flags.Commands) -> None:
         flags.add_runtime_flags(stage)
 
     add = flags.add_command(commands, "import", _import, "Add images made elsewhere.").add_argument
-    add("source", metavar="SOURCE", help="a folder <model>/<word>/<seed>.png, table or dataset")
+    add(
+        "source",
+        metavar="SOURCE",
+        help="a folder <model>/<word>/<seed>.png, a dataset, or a table with file, prompt and"
+        " optionally model, seed, word, question, readings, intended",
+    )
     add("--out", required=True, metavar="RUN")
     add("--senses", metavar="F", help="a sense inventory: your own file, or 1 for our first")
     add("--label", help="the model of table rows that name none")
@@ -112,9 +117,12 @@ def run_and_report(request: "onesense.Request", options: Namespace) -> None:
 
 
 def _plan(options: Namespace) -> None:
+    from onesense.runs.billing import announce_planned_requests
+
     request = _configured_request(options)
     run = onesense.plan(options.out, request, flags.runtime_from(options))
     print(f"{options.out} asks for {sum(1 for _ in run.rows()):,} images.", file=sys.stderr)
+    announce_planned_requests(run)
 
 
 def _rewrite(options: Namespace) -> None:

@@ -74,6 +74,8 @@ class Prompt:
     error: str | None = None
     # Added to the model's own.
     negative_prompt: str | None = None
+    # How a model that wrote it had to be asked, where that was not the usual way.
+    warnings: tuple[str, ...] = ()
 
     @property
     def key(self) -> tuple[str, str, int, str | None]:

@@ -62,11 +62,13 @@ class Checkpoint:
     name: str
     revision: str | None
     quantize: Literal["4bit", "8bit"] | None
+    request_fields: str | None = None
 
     @classmethod
     def of(cls, weights: Weights) -> Self:
         name = public_text(str(weights.identity()["name"]))
-        return cls(name, weights.revision, weights.quantize)
+        fields = weights.request_fields and public_text(weights.request_fields, 2000)
+        return cls(name, weights.revision, weights.quantize, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +92,7 @@ class Settings:
     artwork: str | None
     prediction_type: str | None = None
     ignores_seeds: bool | None = None
+    true_cfg_scale: Number | None = None
 
     @classmethod
     def of(cls, model: ModelSpec) -> Self:
@@ -102,7 +105,7 @@ class Settings:
     def as_imported_model(self) -> ModelSpec:
         parts = {part.name: getattr(self, part.name) for part in fields(self)}
         parts |= {n: Weights(**vars(v)) for n, v in parts.items() if isinstance(v, Checkpoint)}
-        parts["source"] = IMPORTED
+        parts |= {"source": IMPORTED, "ignores_seeds": self.ignores_seeds or None}
         return ModelSpec(**parts, original_source=None if self.source == IMPORTED else self.source)
 
 

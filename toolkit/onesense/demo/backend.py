@@ -159,6 +159,8 @@ class Backend:
             return Source(name, control=True)
         if model.provider:
             cause = "Inference Providers are not set up on this server"
+        elif model.is_openai:
+            cause = "its server is not set up here"
         else:
             cause = "its weights could not be downloaded or loaded on this server"
         try:

@@ -1,5 +1,6 @@
 """The settings file that repeats a run. Its keys are the flags of `onesense run`."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -10,10 +11,11 @@ from pydantic import TypeAdapter
 from onesense.benchmarks import BENCHMARKS, Benchmark, load_benchmark
 from onesense.core.errors import OnesenseError
 from onesense.core.user_code import is_function, is_in_memory
-from onesense.judges import JudgeSpec
+from onesense.judges import JudgeSpec, judge_options
 from onesense.models.generators import IMPORTED, ModelSpec
 from onesense.models.model_options import Model
 from onesense.models.presets import PAPER_PRESETS
+from onesense.models.request_fields import read_fields
 from onesense.models.weights import Weights
 from onesense.prompts.few_shot import read_shots
 from onesense.runs.plan import format_seeds
@@ -46,6 +48,8 @@ def config(folder: str | Path) -> str:
 def _caveats(spec: Spec) -> Iterator[str]:
     if any(model.source == IMPORTED for model in spec.models.values()):
         yield "The run's imported images are not repeated."
+    if spec.rounds:
+        yield "The run stopped early. This asks for all of its seeds."
     clarifier = spec.rewriting.clarifier
     if clarifier and clarifier.shots and clarifier.shots != read_shots(None, clarifier.mode):
         yield "The run had its own few-shot examples. Name their file under `shots`."
@@ -84,7 +88,7 @@ def _model(label: str, model: ModelSpec) -> Settings:
 def _judge(label: str, judge: JudgeSpec) -> Settings:
     model = str(_pinned(judge.weights))
     name = model if is_function(model) or model == judge.kind else f"{judge.kind}:{model}"
-    named = {"judge": name, "judge_label": label, "judge_option": judge.settings}
+    named = {"judge": name, "judge_label": label, "judge_option": judge_options(judge)}
     return named | _served("judge", judge.weights)
 
 
@@ -101,7 +105,10 @@ def _rewriting(spec: Spec) -> Settings:
 
 
 def _served(prefix: str, weights: Weights | None) -> Settings:
-    return {f"{prefix}_{part}": getattr(weights, part, None) for part in ("url", "quantize")}
+    # As JSON, since the flag would read a text such as "1" as a number.
+    fields = read_fields(weights.request_fields if weights else None)
+    parts = {f"{prefix}_{part}": getattr(weights, part, None) for part in ("url", "quantize")}
+    return parts | {f"{prefix}_field": {k: json.dumps(v) for k, v in fields.items()} or None}
 
 
 def _pinned(weights: Weights | None) -> str | None:

@@ -57,7 +57,11 @@ def prepare_run(
     _refuse_shared_names(request)
     stored = open_if_run(folder)
     spec = with_benchmark(
-        stored.spec if stored else None, request.benchmark, request.senses, request.only
+        stored.spec if stored else None,
+        request.benchmark,
+        request.senses,
+        request.only,
+        request.strategies,
     )
     spec = _with_work(with_strategies(spec, request.strategies), request)
     if in_rounds:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -22,6 +23,7 @@ from onesense.models.generators import (
     Steerable,
     generator_module,
 )
+from onesense.runs.billing import paying_for
 from onesense.runs.plan import image_id, image_path, share_of
 from onesense.runs.stages.supervision import Supervisor
 from onesense.runs.store import Run
@@ -124,8 +126,9 @@ def draw_with(
     remote = run.spec.models[model].is_remote
     size = 1 if remote else runtime.batch_size
     work = batches(prompts, lambda prompt: (prompt.text, prompt.negative_prompt), size)
-    with run.images.appending() as append, behind(store) as store_later:
+    paid = paying_for(model, work) if remote else nullcontext(work)
+    with paid as sent, run.images.appending() as append, behind(store) as store_later:
         title = f"Drawing with {model}"
-        for drawn in work_through(title, work, len(prompts), draw, runtime, remote=remote):
+        for drawn in work_through(title, sent, len(prompts), draw, runtime, remote=remote):
             store_later(drawn)
             supervisor.count(drawn[1].error)

@@ -11,6 +11,7 @@ from PIL import Image
 
 from onesense.core.background import ahead
 from onesense.core.errors import ItemError, OnesenseError
+from onesense.core.fallbacks import collecting_fallbacks
 from onesense.core.nouns import Reading, Verdict
 from onesense.core.pictures import read_picture
 from onesense.core.plugins import JUDGES
@@ -101,7 +102,9 @@ def judge_with(
     opened = ahead(lambda batch: [(row, _picture(run, row)) for row in batch], work)
 
     def assess(batch: list[Opened]) -> list[Verdict]:
-        found = _assess(judge, supervisor, batch)
+        with collecting_fallbacks() as noted:
+            found = _assess(judge, supervisor, batch)
+        found = [replace(one, warnings=(*one.warnings, *sorted(noted))) for one in found]
         return [_verdict(label, *pair) for pair in zip(batch, found, strict=True)]
 
     with run.verdicts.appending() as append:

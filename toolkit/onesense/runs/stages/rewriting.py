@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from onesense.core.errors import ItemError
+from onesense.core.fallbacks import collecting_fallbacks
 from onesense.core.nouns import Prompt
 from onesense.core.plugins import STRATEGIES
 from onesense.core.progress import work_through
@@ -83,6 +84,8 @@ def rewrite_prompts(run: Run, runtime: Runtime, kept: ModelCache | None = None) 
 
 def _attempt(make: Callable[[Slot], Written], batch: list[Slot]) -> list[Written]:
     try:
-        return [make(batch[0])]
+        with collecting_fallbacks() as noted:
+            prompt, is_draft = make(batch[0])
+        return [(replace(prompt, warnings=tuple(sorted({*prompt.warnings, *noted}))), is_draft)]
     except ItemError as error:
         return [(Prompt(*batch[0].key, error=str(error)), False)]
