@@ -96,8 +96,13 @@ def test_a_typed_reply_becomes_text_for_the_prompt(question, typed, answer):
 
 def test_a_person_at_the_terminal_picks_or_skips(cli, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("9\n1\n"))
-    phrase = onesense.detect("a nurse and a crane")[0].readings[0].phrase
-    assert cli("clarify", "a nurse and a crane").out == f"a nurse and a crane, {phrase}\n"
+    phrase = onesense.detect("a crane")[0].readings[0].phrase
+    clarify = partial(cli, "clarify", "a nurse and a crane, 35mm", "--kinds", "lexical")
+    assert clarify().out == f"a nurse and {phrase}, 35mm\n"
+    monkeypatch.setattr("sys.stdin", io.StringIO("1\n"))
+    assert clarify("--join", "concatenate").out == f"a nurse and a crane, 35mm, {phrase}\n"
+    monkeypatch.setattr("sys.stdin", io.StringIO("no\n"))
+    assert cli("clarify", "two cranes", "--mode", "question").out == "two wading birds\n"
     monkeypatch.setattr("sys.stdin", io.StringIO("no\n"))
     answered = cli("clarify", "a llama and a goose flying", "--mode", "question")
     assert answered.out == "a llama and a goose flying, the llama is not flying\n"

@@ -66,6 +66,13 @@ class Part:
     end: int
     text: str
 
+    @property
+    def brackets_opened(self) -> int:
+        """1 for a bracket that opens a weighted group, -1 for one that closes it, else 0."""
+        if self.kind != "weight":
+            return 0
+        return sum(map(self.text.count, "([{")) - sum(map(self.text.count, ")]}"))
+
 
 @dataclass(frozen=True, slots=True)
 class Edit:

@@ -6,7 +6,8 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Literal
 
 from onesense.core.nouns import Case, Turn
-from onesense.detection import detect_if_readable
+from onesense.detection import Ambiguity, detect_if_readable
+from onesense.prompts.answers import Answer
 from onesense.prompts.few_shot import Mode, Shot, continue_shots
 from onesense.prompts.users import AnsweredUser, User
 
@@ -61,20 +62,23 @@ def clarify_case(case: Case, user: User, rewriter: "Rewriter") -> tuple[Turn, ..
     assert clarifier
     if clarifier.source != "readings":
         return converse(rewriter.proposals(rewriter.in_english(case)), clarifier.mode, user)
-    options = [reading.phrase for reading in case.readings] if len(case.readings) > 1 else []
+    # A prompt with a stated reading has settled its homonym, and lists the senses for the judge.
+    is_open = len(case.readings) > 1 and all(reading.kind != "stated" for reading in case.readings)
+    options = [reading.phrase for reading in case.readings] if is_open else []
     return converse(options, "setups", user)
 
 
-def ask_about_each(prompt: str, user: User) -> tuple[Turn, ...]:
+def ask_about_each(ambiguities: Sequence[Ambiguity], user: User) -> list[Answer]:
     """One choice for each thing that detection finds open, for a person who means them all."""
-    turns = []
-    for found in detect_if_readable(prompt):
+    answers = []
+    for found in ambiguities:
         for _, group in groupby(found.readings, lambda reading: reading.group):
             question = (
                 f'How should "{found.span}" look?' if found.kind == "identity" else found.question
             )
-            turns.append(user.choose(question, [reading.phrase for reading in group]))
-    return tuple(turns)
+            if text := user.choose(question, [reading.phrase for reading in group]).answer:
+                answers.append(Answer(found, text))
+    return answers
 
 
 def answers_in(dialogue: Sequence[Turn]) -> list[str]:

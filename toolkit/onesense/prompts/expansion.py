@@ -1,11 +1,13 @@
 """Expanding a prompt into one scene with a language model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onesense.core.errors import ItemError
+from onesense.core.prompt_syntax import split_prompt
 from onesense.detection import detect_if_readable
 from onesense.models.language import LanguageModel, Sampling
 from onesense.prompts.instructed import Instructed, first_acceptable
+from onesense.prompts.scenes import read_scene
 from onesense.prompts.words import added_appearance, lost_much, lost_words, words
 
 _TASK = (
@@ -15,6 +17,7 @@ _TASK = (
     " person's gender, age or skin colour. Reply with the scene alone."
 )
 _SAMPLING = Sampling(temperature=1.0, top_p=0.9, max_tokens=120)
+_COMMANDS = ("negative", "settings", "flag", "network", "wildcard", "keyword")
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,24 @@ class Expansion:
         Sampling(temperature=1.0, top_p=0.9, max_tokens=240),
     )
 
+    @classmethod
+    def from_template(cls, template: str) -> "Expansion":
+        """A user's own instruction. Our examples would pull the model away from it."""
+        task = replace(cls.other_languages, instruction=template, examples=())
+        return cls(task, task)
+
 
 def expand(
-    text: str, seed: int, model: LanguageModel, expansion: Expansion, language: str = "en"
+    prompt: str, seed: int, model: LanguageModel, expansion: Expansion, language: str = "en"
 ) -> str:
-    """The expanded prompt, in its own language, or ItemError once every attempt has failed."""
+    """The prompt with its scene expanded, or ItemError once every attempt has failed."""
+    original = read_scene(prompt, language)
+    text = original.text
 
     def check(scene: str) -> None:
+        added_syntax = (part.text for part in split_prompt(scene) if part.kind in _COMMANDS)
+        if syntax := next(added_syntax, None):
+            raise ItemError(f"the reply added {syntax[:40]!r}, which an image tool would act on")
         if lost_much(text, scene):
             raise ItemError(f"the reply lost the word {lost_words(text, scene)[0]!r}")
         if len(words(scene)) <= len(words(text)):
@@ -63,7 +77,7 @@ def expand(
             raise ItemError(f"the reply chose a person's appearance ({added[0]})")
 
     task = expansion.english if language == "en" else expansion.other_languages
-    return first_acceptable(task.replies(text, seed, model), check, "expansion")
+    return original.rewritten(first_acceptable(task.replies(text, seed, model), check, "expansion"))
 
 
 def _names_a_person(text: str) -> bool:

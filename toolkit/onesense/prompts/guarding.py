@@ -1,20 +1,21 @@
 """A guard in front of a diffusers pipeline, or any function from prompt to image."""
 
+import logging
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import wraps
-from typing import Any, Literal
+from typing import Any, get_args
 
-from onesense.core.errors import ItemError, OnesenseError, unknown
+from onesense.core.errors import OnesenseError, unknown
 from onesense.core.runtime import Runtime
-from onesense.detection import Ambiguity, detect
-from onesense.prompts.answer_joins import concatenate
-from onesense.prompts.resolving import expand
+from onesense.detection import Detection, Detector
+from onesense.prompts.draw_calls import DrawCall
+from onesense.prompts.fixer import Action, Ask, Fixer
+from onesense.prompts.fixes import Fix
 from onesense.prompts.rewriting_options import Rewriting
-from onesense.prompts.users import typed_answer
 
-Action = Literal["expand", "ask", "report"]
-Ask = Callable[[Ambiguity], str | None]
+logger = logging.getLogger(__name__)
 
 
 class AmbiguityWarning(UserWarning):
@@ -26,59 +27,67 @@ def guard(
     action: Action | None = None,
     *,
     ask: Ask | None = None,
+    on_fix: Callable[[Fix], object] | None = None,
+    steer: bool | None = None,
+    detector: str | Detector = Detection.detector,
+    min_confidence: float = Detection.min_confidence,
+    kinds: Collection[str] = Detection.kinds,
+    template: str | None = None,
     seed: int = 0,
     rewriting: Rewriting = Rewriting(),
     runtime: Runtime | None = None,
 ) -> Any:
-    """Wrap `draw` so that each ambiguous prompt is expanded, asked about or reported first.
+    """Wrap `draw` so that each prompt is checked, and fixed if need be, before it is drawn.
 
-    `ask` gets each `Ambiguity` and returns the answer as text, or None to skip it. The action is
-    "ask" where it is given and otherwise "expand". Clear prompts pass through unchanged.
+    The action "fix" does what `fix` does, "expand" rewrites the scene of an ambiguous prompt, and
+    "report" only warns. With `ask`, which gets each `Ambiguity` and returns the answer as text or
+    None to skip it, the action is "ask". Otherwise it is "fix". Clear prompts pass unchanged.
+
+    `on_fix` gets the `Fix` of every prompt. Without it, changes are logged and what stays open is
+    an `AmbiguityWarning`. Rival senses join the negative prompt where the call uses one; `steer`
+    overrides that. `template` is that of `Rewriting`, and the detector "lm" uses its model.
     """
-    action = action or ("ask" if ask else "expand")
-    if action not in ("expand", "ask", "report"):
-        raise unknown("action", action, ("expand", "ask", "report"))
+    action = action or ("ask" if ask else "fix")
+    if action not in get_args(Action):
+        raise unknown("action", action, get_args(Action))
     if (action == "ask") != (ask is not None):
         raise OnesenseError("The action 'ask' and the `ask` callback go together.")
-
-    def settle(prompt: str) -> str:
-        try:
-            found = detect(prompt)
-        except OnesenseError as error:
-            return _warned(prompt, f"The prompt was not checked. {error}")
-        if ask:
-            turns = [typed_answer(ambiguity.question, ask(ambiguity)) for ambiguity in found]
-            return concatenate(prompt, [turn.answer for turn in turns if turn.answer])
-        if action == "report":
-            return _warned(prompt, _describe(prompt, found)) if found else prompt
-        if all(ambiguity.kind == "identity" for ambiguity in found):
-            return prompt  # How a person looks is for the user to choose.
-        try:
-            return expand(prompt, seed, rewriting, runtime)
-        except ItemError as error:
-            return _warned(prompt, f"{_describe(prompt, found)} There was {error}.")
-
-    return _Guarded(draw, settle)
+    if template is not None:
+        rewriting = replace(rewriting, template=template)
+    detection = Detection(detector=detector, min_confidence=min_confidence, kinds=kinds)
+    if detector == "lm":
+        lm, url, quantize = rewriting.lm, rewriting.lm_url, rewriting.lm_quantize
+        detection = replace(detection, lm=lm, lm_url=url, lm_quantize=quantize)
+    return _Guarded(draw, Fixer(action, ask, seed, detection, rewriting, runtime), steer, on_fix)
 
 
 class _Guarded:
     """Stands in for the pipeline: its attributes read and write through."""
 
-    def __init__(self, draw: Callable[..., Any], settle: Callable[[str], str]) -> None:
-        vars(self).update(_draw=draw, _settle=settle)
+    def __init__(
+        self,
+        draw: Callable[..., Any],
+        fixer: Fixer,
+        steer: bool | None,
+        on_fix: Callable[[Fix], object] | None,
+    ) -> None:
+        vars(self).update(_draw=draw, _fixer=fixer, _steer=steer, _on_fix=on_fix)
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        if "prompt" in options:
-            options["prompt"] = self._settled(options["prompt"])
-        elif arguments:
-            arguments = (self._settled(arguments[0]), *arguments[1:])
-        return self._draw(*arguments, **options)
-
-    def _settled(self, prompt: Any) -> Any:
-        if isinstance(prompt, list | tuple):
-            settled = {text: self._settled(text) for text in dict.fromkeys(prompt)}
-            return type(prompt)(settled[text] for text in prompt)
-        return self._settle(prompt) if isinstance(prompt, str) else prompt
+        call = DrawCall(self._draw, arguments, options)
+        steer = call.uses_negative_prompt if self._steer is None else self._steer
+        pairs = call.prompts()
+        fixes = {pair: self._fixer.fix(*pair, steer) for pair in dict.fromkeys(pairs)}
+        for fixed in (fixes[pair] for pair in pairs) if self._on_fix else fixes.values():
+            if self._on_fix:
+                self._on_fix(fixed)
+                continue
+            if fixed.changes and self._fixer.action != "ask":
+                changes = "; ".join(map(str, fixed.changes))
+                logger.warning("onesense changed the prompt %r: %s.", fixed.original, changes)
+            if message := " ".join(_left_open(fixed, self._fixer.action)):
+                warnings.warn(message, AmbiguityWarning, stacklevel=2)
+        return call.made_with([(fixes[p].prompt, fixes[p].negative_prompt) for p in pairs])
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(vars(self).get("_draw"), name)
@@ -96,10 +105,10 @@ class _Guarded:
         setattr(self._draw, name, value)
 
 
-def _describe(prompt: str, found: Sequence[Ambiguity]) -> str:
-    return f"{prompt!r} is ambiguous. {' '.join(ambiguity.question for ambiguity in found)}"
-
-
-def _warned(prompt: str, message: str) -> str:
-    warnings.warn(message, AmbiguityWarning, stacklevel=5)
-    return prompt
+def _left_open(fixed: Fix, action: Action) -> Iterator[str]:
+    # Whoever was asked has seen the questions, and an expander is told to leave looks open.
+    found = [a for a in fixed.unresolved if action != "ask" and (a.is_alarm or action != "expand")]
+    if found:
+        yield f"{fixed.original!r} is ambiguous."
+    yield from (ambiguity.question for ambiguity in found)
+    yield from fixed.notes

@@ -7,9 +7,13 @@ from onesense.core.errors import ItemError
 from onesense.core.files import digest
 from onesense.models.language import LanguageModel, Message, Reply, Sampling
 
+PLACEHOLDER = "{prompt}"
+
 
 @dataclass(frozen=True)
 class Instructed:
+    """An instruction that holds `PLACEHOLDER` is the user's message, and any other the system's."""
+
     instruction: str
     examples: tuple[tuple[str, str], ...]
     sampling: Sampling
@@ -17,6 +21,8 @@ class Instructed:
 
     def replies(self, text: str, seed: int, model: LanguageModel) -> Iterator[Reply]:
         messages: list[Message] = [{"role": "system", "content": self.instruction}]
+        if PLACEHOLDER in self.instruction:
+            messages, text = [], self.instruction.replace(PLACEHOLDER, text)
         for given, reply in self.examples:
             messages += [
                 {"role": "user", "content": given},

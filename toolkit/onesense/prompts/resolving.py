@@ -1,15 +1,19 @@
 """Fixing one prompt outside a run: by expanding it, or by asking its writer."""
 
 import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from onesense.core import limits
 from onesense.core.errors import ItemError, OnesenseError, unknown
 from onesense.core.runtime import Runtime
-from onesense.detection import detect
+from onesense.detection import Detection, detect_if_readable, examine
 from onesense.models.cache import PROCESS_MODELS
 from onesense.prompts import answer_joins, expansion
-from onesense.prompts.clarifying import answers_in, ask_about_each, converse
+from onesense.prompts.answers import answers_to, given_answers
+from onesense.prompts.clarifying import ask_about_each, converse
+from onesense.prompts.fixes import Fix, settle
 from onesense.prompts.rewriter import Rewriter, RewriteSpec
 from onesense.prompts.rewriting_options import (
     Rewriting,
@@ -21,7 +25,13 @@ from onesense.prompts.strategies import strategy_named
 from onesense.prompts.users import TerminalUser, User
 
 logger = logging.getLogger(__name__)
-JOINS = {"concatenate": "clarified", "paraphrase": "paraphrased", "rewrite": "rewritten"}
+JOINS = {
+    "replace": "replaced",
+    "concatenate": "clarified",
+    "paraphrase": "paraphrased",
+    "rewrite": "rewritten",
+}
+_MOST_ANSWERS = 200
 
 
 @lru_cache(maxsize=8)
@@ -30,15 +40,22 @@ def rewriter_for(rewriting: Rewriting, runtime: Runtime, *needs: str) -> Rewrite
     return Rewriter(resolve_parts(rewriting, RewriteSpec(), set(needs)), runtime, PROCESS_MODELS)
 
 
+def check_seed(seed: int) -> None:
+    if not 0 <= seed <= limits.LARGEST_SEED:
+        raise OnesenseError(f"The seed must be from 0 to {limits.LARGEST_SEED}.")
+
+
 def expand(
     prompt: str, seed: int = 0, rewriting: Rewriting = Rewriting(), runtime: Runtime | None = None
 ) -> str:
-    """One concrete scene for an English prompt. The same seed gives the same scene."""
+    """An English prompt with its scene made concrete. The same seed gives the same scene.
+
+    Style tags, artists, weights, flags and a negative section stay as they were typed.
+    """
     limits.check_prompt(prompt)
     if not prompt.strip():
         raise OnesenseError("The prompt is empty.")
-    if not 0 <= seed <= limits.LARGEST_SEED:
-        raise OnesenseError(f"The seed must be from 0 to {limits.LARGEST_SEED}.")
+    check_seed(seed)
     rewriter = rewriter_for(rewriting, runtime or Runtime(), "expansion", "lm")
     assert rewriter.spec.expansion
     return expansion.expand(prompt, seed, rewriter.language_model, rewriter.spec.expansion)
@@ -48,26 +65,58 @@ def clarify(
     prompt: str,
     user: User | None = None,
     *,
-    join: str = "concatenate",
+    join: str = "replace",
+    detection: Detection | None = None,
     rewriting: Rewriting = Rewriting(),
     runtime: Runtime | None = None,
 ) -> str:
-    """Ask `user`, by default the person at the terminal, and return the prompt with the answers."""
+    """Ask `user`, by default the person at the terminal, and return the prompt with the answers.
+
+    `join` is "replace" (in place), "concatenate" (appended), "paraphrase" or "rewrite".
+    """
     user, runtime = user or TerminalUser(), runtime or Runtime()
     clarifier = resolve_clarifier(rewriting, None)
     needs = _needs(join) | needed_parts(["clarifier"], clarifier, []) - {"user_model"}
     rewriter = rewriter_for(rewriting, runtime, *sorted(needs))
-    detect(prompt)  # Refuses what cannot be read, which would otherwise pass as clear.
+    found = examine(prompt, detection, runtime).ambiguities
     if clarifier.source == "readings":
-        dialogue = ask_about_each(prompt, user)
+        answers = ask_about_each(found, user)
     else:
         dialogue = converse(rewriter.proposals(prompt), clarifier.mode, user)
-    answers = answers_in(dialogue)
+        answers = answers_to(dialogue, found or detect_if_readable(prompt))
+    if join == "replace" or not answers:
+        return settle(prompt, answers, steer=False).prompt
+    texts = [answer.text for answer in answers]
     try:
-        return getattr(answer_joins, join)(prompt, answers, 0, rewriter) if answers else prompt
+        return getattr(answer_joins, join)(prompt, texts, 0, rewriter)
     except ItemError as error:
         logger.warning("The answers were appended instead: %s.", error)
-        return answer_joins.concatenate(prompt, answers)
+        return answer_joins.concatenate(prompt, texts)
+
+
+def apply_answers(
+    prompt: str,
+    answers: Sequence[str] | Mapping[str, str],
+    negative_prompt: str | None = None,
+    *,
+    steer: bool = True,
+    detection: Detection | None = None,
+    runtime: Runtime | None = None,
+) -> Fix:
+    """`clarify` for answers that are already known, as from a form. No language model rewrites.
+
+    An answer is one of the readings that `detect` lists, or the writer's own words. Own words are
+    for the first ambiguous word that is still open, unless `answers` maps each span to its answer.
+    With `steer`, the senses that were not chosen are added to `negative_prompt`.
+    """
+    answers = [answers] if isinstance(answers, str) else answers
+    limits.check_limit("There are too many answers", len(answers), _MOST_ANSWERS)
+    limits.check_prompt(negative_prompt or "", "The negative prompt")
+    found = examine(prompt, detection, runtime).ambiguities
+    given = given_answers(answers, found)
+    fixed = settle(prompt, given, steer=steer, negative_prompt=negative_prompt)
+    answered = [answer.about for answer in given]
+    return replace(fixed, unresolved=tuple(a for a in found if a not in answered))
 
 
 def _needs(join: str) -> set[str]:

@@ -1,10 +1,11 @@
 """The settings and models that strategies share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
+from onesense.core.fallbacks import collecting_fallbacks, note_fallbacks
 from onesense.core.nouns import Case
 from onesense.core.runtime import Runtime
 from onesense.models.cache import ModelCache
@@ -47,7 +48,12 @@ class Rewriter:
     ) -> None:
         self.spec, self._runtime, self._models = spec, runtime, models or ModelCache()
         # Every seed and every intended reading of a case is asked the same.
-        self.proposals = lru_cache(maxsize=1024)(lambda prompt: propose([prompt], self)[0])
+        self._proposed = lru_cache(maxsize=1024)(self._propose)
+
+    def proposals(self, prompt: str) -> list[str]:
+        found, fallbacks = self._proposed(prompt)
+        note_fallbacks(*fallbacks)  # Every seed's prompt records them, not only the first.
+        return found
 
     @property
     def language_model(self) -> LanguageModel:
@@ -77,6 +83,10 @@ class Rewriter:
 
     def in_english(self, case: Case) -> str:
         return case.translation or self.translate(case.text, case.language)
+
+    def _propose(self, prompt: str) -> tuple[list[str], Collection[str]]:
+        with collecting_fallbacks() as fallbacks:
+            return propose([prompt], self)[0], fallbacks
 
     def _model(self, part: str, load: Callable[[Weights, Runtime], Loaded]) -> Loaded:
         weights = getattr(self.spec, part)

@@ -1,13 +1,15 @@
 """From the rewriting options that a user names to a full `RewriteSpec`."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from onesense.core.errors import ModelUnavailableError, OnesenseError
+from onesense.core.limits import check_prompt
 from onesense.core.nouns import Case
 from onesense.models.language import DEFAULT_LANGUAGE_MODEL
+from onesense.models.request_fields import RequestFields
 from onesense.models.weights import Quantization, Weights, pin
 from onesense.prompts.answer_joins import DEFAULT_PARAPHRASER, MERGING
 from onesense.prompts.clarifying import Clarifier, Source
@@ -28,7 +30,9 @@ _DEFAULT_MODELS = {
 class Rewriting:
     """How prompts are rewritten. None keeps the run's stored value, or else the default.
 
-    `translator="lm"` translates with the language model.
+    `translator="lm"` translates with the language model. `template` is your own instruction for
+    expanding. "{prompt}" in it stands for the scene; without that, it is the system message.
+    `lm_fields` are added to each request to `lm_url`.
     """
 
     lm: str | None = None
@@ -40,6 +44,14 @@ class Rewriting:
     user_model: str | None = None
     paraphraser: str | None = None
     translator: str | None = None
+    template: str | None = None
+    lm_fields: RequestFields | None = field(default=None, hash=False)
+
+    def __post_init__(self) -> None:
+        if self.template is not None:
+            check_prompt(self.template, "The template")
+            if not self.template.strip():
+                raise OnesenseError("The template is empty.")
 
 
 def needed_parts(
@@ -66,8 +78,9 @@ def resolve_rewriting(
 def resolve_parts(asked: Rewriting, spec: RewriteSpec, needs: set[str]) -> RewriteSpec:
     if asked.lm_url and not (asked.lm or spec.lm):
         raise OnesenseError("--lm-url needs --lm, the model's name on that server.")
+    own_expansion = Expansion.from_template(asked.template) if asked.template else None
     parts: dict[str, Any] = {
-        "expansion": spec.expansion or Expansion(),
+        "expansion": own_expansion or spec.expansion or Expansion(),
         "clarifier": resolve_clarifier(asked, spec.clarifier),
         "merging": spec.merging or MERGING,
     }
@@ -100,11 +113,12 @@ def _weights(part: str, asked: Rewriting, spec: RewriteSpec) -> Weights:
     if part == "translator" and name == "lm":
         return _weights("lm", asked, spec)
     url, quantize = (asked.lm_url, asked.lm_quantize) if part == "lm" else (None, None)
-    if stored and not (name or url or quantize):
+    fields = asked.lm_fields if part == "lm" else None
+    if stored and not (name or url or quantize or fields):
         return stored
     try:
         name = name or (stored.name if stored else _DEFAULT_MODELS[part])
-        return pin(name, stored, quantize=quantize, url=url)
+        return pin(name, stored, quantize=quantize, url=url, fields=fields)
     except ModelUnavailableError as error:
         flag = part.replace("_", "-")
         raise ModelUnavailableError(f"{error}\nName another with --{flag}.") from error

@@ -1,0 +1,53 @@
+"""What the strategies that put the user's answer in place have in common."""
+
+import re
+from collections.abc import Iterator
+
+from onesense.core.errors import OnesenseError
+from onesense.core.nouns import Case
+from onesense.core.prompt_syntax import prose_only
+from onesense.detection import Ambiguity, Detection, Findings, examine, homonyms_in
+from onesense.prompts.answers import answers_to
+from onesense.prompts.clarifying import clarify_case
+from onesense.prompts.fixes import settle
+from onesense.prompts.rewriter import Rewriter
+from onesense.prompts.strategies import Rewrite
+from onesense.prompts.users import User
+
+# With no model, a run's prompts are the same on every machine.
+_RULES = Detection(detector="rules", min_confidence=0)
+_ONE_WORD = re.compile(r"\W*(?:(?:an?|the) )?([\w-]+)\W*", re.IGNORECASE)
+
+
+def ask_and_replace(steer: bool, case: Case, seed: int, user: User, rewriter: Rewriter) -> Rewrite:
+    """Duplication risks are fixed too, as the guard fixes them."""
+    text, dialogue = rewriter.in_english(case), clarify_case(case, user, rewriter)
+    try:
+        findings = examine(text, _RULES)
+    except OnesenseError:
+        findings = Findings(text)
+    answers = answers_to(dialogue, [*_listed_words(case, text), *findings.ambiguities])
+    fixed = settle(text, answers, findings.risks, steer=steer)
+    return Rewrite(fixed.prompt, dialogue, negative_prompt=fixed.negative_prompt)
+
+
+def _listed_words(case: Case, text: str) -> Iterator[Ambiguity]:
+    """The case's words with the run's own senses, which detection may not know or doubt."""
+    senses = [reading for reading in case.readings if reading.kind == "lexical"]
+    for group in dict.fromkeys(sense.group for sense in senses):
+        if span := _where(text, None if group == "sense" else group, case):
+            readings = tuple(sense for sense in senses if sense.group == group)
+            yield Ambiguity("lexical", text[slice(*span)], *span, "", readings)
+
+
+def _where(text: str, word: str | None, case: Case) -> tuple[int, int] | None:
+    """With no `word`, the case is a bare word, or one in another language before translation."""
+    if word is None and (alone := _ONE_WORD.fullmatch(text)):
+        return alone.span(1)
+    if word is None and case.type == "homonym":  # A user's own term, such as "hot dog".
+        return 0, len(text)
+    mentions = [mention for mention in homonyms_in(text) if word in (None, mention.word)]
+    if len(mentions) == 1 or (mentions and word):
+        return mentions[0].start, mentions[0].end
+    found = word and re.search(rf"\b{re.escape(word)}(?:e?s)?\b", prose_only(text), re.IGNORECASE)
+    return found.span() if found else None
