@@ -50,6 +50,8 @@ def meaning(marked, word, sense_id, is_guess=True):
         ("*forks* at dusk", "fork.road", "forks in the road at dusk"),
         ("a *jam* on a shelf", "jam.preserve", "some fruit jam on a shelf"),
         ("a *brace*", "brace.teeth", "a dental brace"),
+        ("a wall of *marble*", "marble.stone", "a wall of marble"),
+        ("people on *Mars*", "mars.planet", "people on the planet Mars"),
         ("a steel *bat*", "bat.club", "a steel baseball bat"),
         ("a baseball *bat* made of ice", "bat.club", "a baseball bat made of ice"),
         ("an electric *bass*", "bass.guitar", "an electric bass guitar"),

@@ -107,19 +107,28 @@ class Fixer:
         if self.ask is None:
             excluded = excluded_words(findings.prompt, negative_prompt)
             lexical = (found for found in findings.ambiguities if found.kind == "lexical")
-            return [_likeliest(found, excluded) for found in lexical]
+            # A word that recurs means one thing, or the negative prompt would undo the prompt.
+            meant: dict[tuple[str, ...], str] = {}
+            return [
+                Answer(found, meant.setdefault(_senses(found), _likeliest(found, excluded)), True)
+                for found in lexical
+            ]
         turns = (
             (found, typed_answer(found.question, self.ask(found))) for found in findings.ambiguities
         )
         return [Answer(found, turn.answer) for found, turn in turns if turn.answer]
 
 
-def _likeliest(found: Ambiguity, excluded: set[str]) -> Answer:
+def _senses(found: Ambiguity) -> tuple[str, ...]:
+    return tuple(reading.phrase for reading in found.readings)
+
+
+def _likeliest(found: Ambiguity, excluded: set[str]) -> str:
     """Never a sense that the writer has ruled out, as "--no bird" does, while another is left."""
     excluded = excluded - set(forms_of(found.span))
     senses = [found.likeliest or found.readings[0], *found.readings]
     allowed = (s for s in senses if excluded.isdisjoint(_nouns_for(found.span, s)))
-    return Answer(found, next(allowed, senses[0]).phrase, is_guess=True)
+    return next(allowed, senses[0]).phrase
 
 
 def _nouns_for(homonym: str, sense: Reading) -> list[str]:

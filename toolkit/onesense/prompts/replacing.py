@@ -94,6 +94,10 @@ def rename(place: Place, name: NounPhrase) -> list[Edit]:
     name = _in_number(place, name)
     if place.modifies_next and name.tail[:1] != ("of",):
         name = replace(name, tail=())
+    # "Made of marble" names a substance, which "slab of marble" would turn into an object.
+    is_substance = not (place.opener or place.is_plural or place.is_whole_prompt)
+    if is_substance and name.tail[:1] == ("of",) and name.tail[-1] == place.span.casefold():
+        name = NounPhrase("some", name.tail[1:-1], name.tail[-1])
     if name.text.casefold() == place.span.casefold():
         return []
     text, end = name.text, place.end
@@ -181,12 +185,12 @@ def _article_edits(place: Place, name: NounPhrase) -> list[Edit]:
 def _in_case(place: Place, text: str) -> str:
     if place.span.isupper():
         return text.upper()
-    if not place.span[0].isupper():
+    # "The planet Mars" has the capital that "Mars" had.
+    if not place.span[0].isupper() or (place.span in text and not _opens_sentence(place)):
         return text
     if not _opens_sentence(place) or _is_title(place):
         text = " ".join(w if w in _SMALL_WORDS else w[0].upper() + w[1:] for w in text.split())
-        return text[0].upper() + text[1:] if _opens_sentence(place) else text
-    return text[0].upper() + text[1:]
+    return text[0].upper() + text[1:] if _opens_sentence(place) else text
 
 
 def _opens_sentence(place: Place) -> bool:
