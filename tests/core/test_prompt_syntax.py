@@ -23,7 +23,7 @@ from onesense.core.prompt_syntax import Edit, apply_edits, prose_only, split_pro
         ("a\nNegative prompt: (bat)\nSteps: 9", {"negative": ["Negative prompt: (bat)\nSteps: 9"]}),
         ("a crane. Negative: bat", {"negative": ["Negative: bat"]}),
         ("https://example.com/bat.png a crane", {"link": ["https://example.com/bat.png"]}),
-        ('"a crane at dawn"', {}),
+        ('"a crane\'s nest at dawn"', {}),
         ("a crane—tall —white -- at 5:30, 16:9, C++, a film negative: grainy", {}),
         ("A CAT AND A DOG on a break, the dogs' '80s 12\" and 7\" records", {}),
         (r"saber \(fate\)", {}),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from onesense.core.errors import OnesenseError
 from onesense.core.inventory import INVENTORY_FILES, inventory
 from onesense.core.tables import read_table
-from onesense.detection import Ambiguity, Detection, homonym_senses
+from onesense.detection import Ambiguity, Detection, homonym_senses, homonyms_in
 from onesense.detection.homonyms import homonyms
 from onesense.prompts.answers import Answer
 from onesense.prompts.fixer import fix
@@ -96,7 +96,7 @@ def test_answers_in_peoples_own_words(answers, scene):
 
 
 def test_an_answer_for_an_unknown_span_is_refused():
-    with pytest.raises(OnesenseError, match="'crate'.*crane"):
+    with pytest.raises(OnesenseError, match=r"'crate'.*crane"):
         apply_answers("a crane", {"crate": "bird"})
 
 
@@ -220,3 +220,20 @@ def test_the_in_place_strategies_in_a_run(cli, tmp_path):
         "a bat with leathery wings in a spooky cave": "wooden baseball club",
     }
     assert sent["replaced"] == dict.fromkeys(sent["steered"])
+
+
+def test_on_peoples_prompts_only_the_word_and_its_phrase_change(data):
+    """Every sense of every homonym in a tenth of them. `scripts/measure fixing` takes them all."""
+    changed = 0
+    for row in read_table(data / "real_prompts" / "prompts.csv", ["prompt"])[::10]:
+        prompt = row["prompt"]
+        for word in homonyms_in(prompt):
+            senses = homonym_senses(word.word)
+            about = Ambiguity("lexical", word.span, word.start, word.end, "?", senses)
+            *clauses, _ = re.split(r"(?<=[,.;])", prompt[: word.start])
+            for sense in senses:
+                fixed = settle(prompt, [Answer(about, sense.phrase, is_guess=True)])
+                changed += fixed.prompt != prompt
+                assert fixed.prompt.endswith(prompt[word.end :].lstrip("'’sS"))
+                assert fixed.prompt.startswith("".join(clauses))
+    assert changed > 100

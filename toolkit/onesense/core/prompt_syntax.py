@@ -54,7 +54,7 @@ _SYNTAX = re.compile(
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 # Quotation marks around a whole prompt came with pasting it, and mark no lettering.
-_WHOLLY_QUOTED = re.compile(r"""\s*["“'‘]([^"“”'‘\s]*\s[^"“”'‘]*)["”'’]\s*""")
+_WHOLLY_QUOTED = re.compile(r"""\s*(?:["“]([^"“”\s]*\s[^"“”]*)["”]|'([^'\s]*\s[^']*)')\s*""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +88,8 @@ def split_prompt(prompt: str) -> tuple[Part, ...]:
     """The parts of a prompt, in order. Their texts add up to the prompt."""
     quoted = _WHOLLY_QUOTED.fullmatch(prompt)
     parts, done = [], 0
-    for match in _SYNTAX.finditer(prompt, *(quoted.span(1) if quoted else (0, len(prompt)))):
+    inside = quoted.span(quoted.lastindex or 0) if quoted else (0, len(prompt))
+    for match in _SYNTAX.finditer(prompt, *inside):
         parts.append(Part("prose", done, match.start(), prompt[done : match.start()]))
         parts.append(Part(cast(PartKind, match.lastgroup), *match.span(), match[0]))
         done = match.end()

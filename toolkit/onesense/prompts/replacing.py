@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from onesense.core.prompt_syntax import Edit, is_prose, prose_only
-from onesense.detection.lexicon import look_up
+from onesense.detection.lexicon import is_english, look_up
 from onesense.detection.tagger import tag_tokens
 from onesense.detection.tokens import Tag, Token, tokenize
 from onesense.detection.wordlists import words as word_list
@@ -163,7 +163,9 @@ def _in_number(place: Place, name: NounPhrase) -> NounPhrase:
     ):
         return NounPhrase("some", name.tail[1:-1], name.tail[-1])
     is_mass = name.article in ("", "some") and name.head not in forms_of(place.span)
-    return name if is_mass or not name.text.isascii() else name.in_plural()
+    # The detector "lm" reads other languages, whose plurals are not ours to make.
+    is_foreign = not any(is_english(word) for word in words(name.text))
+    return name if is_mass or is_foreign else name.in_plural()
 
 
 def _article_edits(place: Place, name: NounPhrase) -> list[Edit]:
