@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from onesense.core.errors import OnesenseError
 from onesense.core.inventory import INVENTORY_FILES, inventory
+from onesense.core.nouns import Case
 from onesense.core.tables import read_table
 from onesense.detection import Ambiguity, Detection, homonym_senses, homonyms_in
 from onesense.detection.homonyms import homonyms
@@ -15,6 +16,8 @@ from onesense.prompts.fixes import settle
 from onesense.prompts.noun_phrases import SENSE_NAMES, indefinite_article
 from onesense.prompts.resolving import apply_answers
 from onesense.prompts.steering import rival_terms
+from onesense.prompts.strategies import strategy_named
+from onesense.prompts.users import AnsweredUser
 from onesense.prompts.words import words
 
 RULES = Detection(detector="rules", min_confidence=0)
@@ -193,6 +196,12 @@ def test_the_fix_command(cli):
     assert (foreign["prompt"], foreign["changes"]) == ("пальма", [])
     assert "not checked" in foreign["notes"][0]
     assert "limit" in cli("fix", "word " * 10_000, code=2).err
+
+
+def test_a_strategy_puts_a_persons_own_words_in_place():
+    case = Case("c", "two cranes, 35mm", "prompt", ())
+    made = strategy_named("replaced").rewrite(case, 0, AnsweredUser(["a heron"]), None)
+    assert made.text == "two herons, 35mm"
 
 
 def test_the_in_place_strategies_in_a_run(cli, tmp_path):

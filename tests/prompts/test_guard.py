@@ -1,3 +1,4 @@
+import json
 from functools import partial
 
 import diffusers
@@ -130,6 +131,17 @@ def test_a_failed_server_never_stops_the_picture(serve, reply):
         assert guard(echo, rewriting=writer)("crane --no bird") == "a construction crane --no bird"
     with pytest.warns(AmbiguityWarning, match="not expanded"):
         assert guard(echo, "expand", rewriting=writer)("a crane") == "a crane"
+
+
+def test_a_chat_model_detects_for_the_guard_in_any_language(serve):
+    found = {"kind": "lexical", "span": "Schloss", "question": "Welches?", "confidence": 0.9}
+    found["readings"] = ["ein Vorhängeschloss", "ein Palast"]
+    replies = iter([completion(json.dumps({"ambiguities": [found], "risks": []}))])
+    writer = writing_with(serve, lambda request: next(replies, Response({}, 400)))
+    draw = guard(echo, detector="lm", rewriting=writer)
+    assert draw("ein Schloss im Nebel") == "ein Vorhängeschloss im Nebel"
+    with pytest.warns(AmbiguityWarning, match="not checked"):
+        assert draw("eine Bank") == "eine Bank"
 
 
 def test_a_language_model_that_cannot_load_never_stops_the_picture(tmp_path):

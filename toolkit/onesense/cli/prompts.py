@@ -89,4 +89,4 @@ def _detection(options: Namespace) -> "Detection":
     detection = detection_from(options)
     if detection.detector == "lm":
         return detection
-    return replace(detection, lm=None, lm_url=None, lm_quantize=None)
+    return replace(detection, lm=None, lm_url=None, lm_quantize=None, lm_fields=None)

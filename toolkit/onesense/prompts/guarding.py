@@ -56,8 +56,8 @@ def guard(
         rewriting = replace(rewriting, template=template)
     detection = Detection(detector=detector, min_confidence=min_confidence, kinds=kinds)
     if detector == "lm":
-        lm, url, quantize = rewriting.lm, rewriting.lm_url, rewriting.lm_quantize
-        detection = replace(detection, lm=lm, lm_url=url, lm_quantize=quantize)
+        model = {name: value for name, value in vars(rewriting).items() if name.startswith("lm")}
+        detection = replace(detection, **model)
     return _Guarded(draw, Fixer(action, ask, seed, detection, rewriting, runtime), steer, on_fix)
 
 

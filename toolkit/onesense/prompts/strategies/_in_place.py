@@ -7,12 +7,12 @@ from onesense.core.errors import OnesenseError
 from onesense.core.nouns import Case
 from onesense.core.prompt_syntax import prose_only
 from onesense.detection import Ambiguity, Detection, Findings, examine, homonyms_in
-from onesense.prompts.answers import answers_to
-from onesense.prompts.clarifying import clarify_case
+from onesense.prompts.answers import answers_to, given_answers
+from onesense.prompts.clarifying import answers_in, clarify_case
 from onesense.prompts.fixes import settle
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.strategies import Rewrite
-from onesense.prompts.users import User
+from onesense.prompts.users import AnsweredUser, User
 
 # With no model, a run's prompts are the same on every machine.
 _RULES = Detection(detector="rules", min_confidence=0)
@@ -26,7 +26,11 @@ def ask_and_replace(steer: bool, case: Case, seed: int, user: User, rewriter: Re
         findings = examine(text, _RULES)
     except OnesenseError:
         findings = Findings(text)
-    answers = answers_to(dialogue, [*_listed_words(case, text), *findings.ambiguities])
+    found = [*_listed_words(case, text), *findings.ambiguities]
+    is_person = isinstance(user, AnsweredUser)  # Whose answers may be in their own words.
+    answers = (
+        given_answers(answers_in(dialogue), found) if is_person else answers_to(dialogue, found)
+    )
     fixed = settle(text, answers, findings.risks, steer=steer)
     return Rewrite(fixed.prompt, dialogue, negative_prompt=fixed.negative_prompt)
 
