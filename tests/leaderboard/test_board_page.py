@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 import subprocess
 import sys
@@ -8,8 +9,14 @@ from board_runs import MARKUP, make_run, result_file
 from playwright.sync_api import expect
 
 from onesense.apps.leaderboard import LivePage
+from onesense.benchmarks import load_benchmark
+from onesense.leaderboard.board import load_board
+from onesense.leaderboard.static import export_board
 from support.browser import served_app
 from support.paths import ROOT
+
+HOMONYMS = [case.id for case in load_benchmark("homonyms").cases if len(case.readings) > 1]
+FIRST_WORDS = HOMONYMS[:20]
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -17,70 +24,150 @@ def patience():
     expect.set_options(timeout=60_000)
 
 
+def doubled_unless_expanded(slot):
+    """Raw prompts duplicate in the 20 words that come first in the inventory."""
+    doubled = slot.strategy == "raw" and slot.case.id in FIRST_WORDS
+    return [reading.id for reading in slot.case.readings[: 1 + doubled]]
+
+
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
+    """One model's raw and expanded rows, submitted again after its run got a second seed."""
     folder = tmp_path_factory.mktemp("board")
-    result_file(make_run(folder / "run", model=MARKUP, doubled=20), folder / "results")
+    work = {"model": MARKUP, "shows": doubled_unless_expanded, "strategies": ["raw", "expanded"]}
+    for seeds in ([0], [0, 1]):
+        result_file(make_run(folder / "run", seeds=seeds, **work), folder / "results")
     (folder / "results/torn.json").write_text("{")
     return folder / "results"
 
 
-def walk(page, url, board_of):
-    requested, errors = [], []
-    page.on("request", lambda request: requested.append(request.url))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.goto(url)
-    board = board_of(page)
-    panel = board.get_by_role("tabpanel")
-    names, search = panel.locator(".model button:visible"), panel.get_by_label("Search", exact=True)
-    expect(names).to_have_count(14)
-    board.get_by_text("1 submission skipped").click()
-    expect(board.locator("#skipped li")).to_contain_text("torn.json Not a valid result file")
+@pytest.fixture(scope="module", params=["served", "static"])
+def site(request, results):
+    if request.param == "static":
+        yield export_board(load_board(results), results.parent / "site").as_uri()
+    else:
+        with served_app("leaderboard", "--results", results) as url:
+            yield url
 
-    search.fill("FLUX")
-    expect(names).to_have_text(["FLUX.1 dev", "FLUX.1 schnell"])
-    expect(panel.locator("td.rank:visible")).to_have_text(["2", "3"])
-    expect(panel.locator(".point")).to_have_count(2)
-    search.fill("no such model")
-    expect(panel.get_by_text("No row matches.")).to_be_visible()
-    search.fill("")
 
-    panel.get_by_label("Source").select_option("submitted")
-    expect(names).to_have_text([MARKUP])
-    expect(panel.locator(".point title")).to_contain_text(MARKUP)
-    names.click()
-    expect(panel.locator(".examples figure").first).to_contain_text("shows both")
-    panel.get_by_label("Find a word").fill("palm")
-    expect(panel.locator(".parts td:visible")).to_have_text(["palm", "100.0", "0.0", "0.0"])
-    expect(board.locator("img")).to_have_count(0)
+class Visit:
+    """The board on a phone in dark mode."""
 
-    with page.expect_download() as download:
-        panel.get_by_role("button", name="Download CSV").click()
-    (row,) = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
-    assert (row["model"], row["rank"]) == (f"'{MARKUP}", "1")
-    assert float(row["hdr"]) == pytest.approx(100 * 20 / 171, abs=1e-3)
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+        self.board = page.frame_locator("#board iframe") if url.startswith("http") else page
+        self.panel = self.board.get_by_role("tabpanel")
+        self.names = self.panel.locator(".model button:visible")
+        self.search = self.panel.get_by_label("Search", exact=True)
 
-    board.get_by_role("tab", name="TAB faithfulness").click()
-    expect(panel).to_contain_text("no published rows")
-    board.get_by_role("tab", name="Clarifying questions").click()
-    panel.get_by_label("Strategy").select_option("setups")
-    expect(names).to_have_text(["OPT 350M", "GPT-2", "GPT-Neo 2.7B"])
+    def heading(self, name):
+        return self.panel.locator(".group:visible").first.get_by_role("button", name=name)
+
+    def csv(self):
+        with self.page.expect_download() as download:
+            self.panel.get_by_role("button", name="Download CSV").click()
+        return list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+
+
+@pytest.fixture(scope="module")
+def opened(browser, site):
+    with browser.new_page(viewport={"width": 375, "height": 800}, color_scheme="dark") as page:
+        requested, errors = [], []
+        page.on("request", lambda request: requested.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(site)
+        expect(Visit(page, site).names).to_have_count(15)
+        yield page
     assert not errors
-    assert [a for a in requested if not a.startswith((url, "data:", "blob:"))] == []
+    assert [a for a in requested if not a.startswith((site, "data:", "blob:"))] == []
 
 
-def test_the_app(browser, results):
-    with served_app("leaderboard", "--results", results) as url:
-        walk(browser.new_page(), url, lambda page: page.frame_locator("#board iframe"))
+@pytest.fixture
+def visit(opened, site):
+    opened.evaluate("location.hash = 'table=homonyms'")  # Quicker than loading the app again.
+    visit = Visit(opened, site)
+    expect(visit.names).to_have_count(15)
+    return visit
 
 
-def test_the_static_space_on_a_phone(browser, results, cli, tmp_path):
-    cli("leaderboard", "--results", results, "--export", tmp_path)
-    assert "sdk: static" in (tmp_path / "README.md").read_text()
-    page = browser.new_page(viewport={"width": 375, "height": 800})
-    walk(page, (tmp_path / "index.html").as_uri(), lambda page: page)
-    page.get_by_role("tab", name="Homonyms").click()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+def test_a_submission_shows_as_text_once_and_up_to_date(visit):
+    visit.board.get_by_text("1 submission skipped").click()
+    expect(visit.board.locator("#skipped li")).to_contain_text("torn.json Not a valid result file")
+    visit.panel.get_by_label("Source").select_option("submitted")
+    expect(visit.names).to_have_text([MARKUP, MARKUP])
+    visit.panel.get_by_label("Strategy").select_option("raw")
+    expect(visit.panel.locator(".conditions:visible")).to_contain_text("seeds 0–1")
+    expect(visit.panel.locator(".point title")).to_contain_text(MARKUP)
+    visit.names.click()
+    expect(visit.panel.locator(".examples figure").first).to_contain_text("shows both")
+    visit.panel.get_by_label("Find a word").fill("palm")
+    expect(visit.panel.locator(".parts td:visible")).to_have_text(["palm", "100.0", "0.0", "0.0"])
+    expect(visit.board.locator("img")).to_have_count(0)
+    (row,) = visit.csv()
+    assert (row["model"], row["rank"]) == (f"'{MARKUP}", "1")
+    assert float(row["hdr"]) == pytest.approx(100 * 20 / len(HOMONYMS), abs=1e-3)
+
+
+def test_a_heading_sorts_and_the_csv_follows(visit):
+    visit.heading("HDR").click()
+    expect(visit.names.first).to_have_text("CogView4")
+    expect(visit.panel.locator("td.rank").first).to_have_text("=8")
+    visit.heading("HDR").click()
+    expect(visit.names.first).to_have_text("Playground 2.5")
+    rates = [float(row["hdr"]) for row in visit.csv()[:11]]
+    assert rates == sorted(rates, reverse=True)
+    visit.heading("Model").click()
+    expect(visit.names.nth(1)).to_have_text("FLUX.1 dev")
+    visit.heading("Rank").click()
+    expect(visit.names.first).to_have_text("SD 3.5 Large")
+
+
+def test_search_finds_whatever_a_row_shows(visit):
+    for query, count in {"87.6": 1, "qwen3": 1, "mean over": 1, "256x256": 2, "FLUX": 2}.items():
+        visit.search.fill(query)
+        expect(visit.names).to_have_count(count)
+    expect(visit.panel.locator(".point")).to_have_count(2)
+    visit.search.fill("no such model")
+    expect(visit.panel.get_by_text("No row matches.")).to_be_visible()
+
+
+def test_ties_are_visible_and_the_plot_labels_its_best_point_legibly(visit):
+    expect(visit.panel.locator(".standing").first).to_contain_text("7 models share first place")
+    expect(visit.panel.locator(".summary").first).to_contain_text(re.compile(r"=1.*84\.\d–9", re.S))
+    label = visit.panel.locator(".point.best text")
+    expect(label).to_have_text("SD 3.5 Large")
+    colours = (
+        "e => [getComputedStyle(e).fill, getComputedStyle(e.closest('.card')).backgroundColor]"
+    )
+    ink, paper = (max(map(int, re.findall(r"\d+", colour))) for colour in label.evaluate(colours))
+    assert ink > 200 and paper < 60
+    assert label.evaluate("() => document.documentElement.scrollWidth") <= 375
+
+
+def test_each_model_has_a_sentence_on_rewriting(visit):
+    published, submitted = visit.panel.locator(".rewriting p").all_text_contents()
+    assert "Yes, expanded prompts help: single sense goes from 64.8% to 84.3%." in published
+    assert "Yes, expanded prompts help" in submitted and "points, paired" in submitted
+
+
+def test_each_view_has_an_address(visit):
+    page, facts = visit.page, visit.panel.locator(".details:visible")
+    visit.board.get_by_role("tab", name="TAB faithfulness").click()
+    expect(visit.panel).to_contain_text("no published rows")
+    visit.board.get_by_role("tab", name="Clarifying questions").click()
+    visit.panel.get_by_label("Strategy").select_option("setups")
+    visit.names.first.click()
+    expect(page).to_have_url(re.compile("#table=questions&strategy=setups&open="))
+    page.reload()
+    expect(visit.names).to_have_text(["OPT 350M", "GPT-2", "GPT-Neo 2.7B"])
+    expect(facts).to_contain_text("Table 8")
+    page.go_back()
+    expect(facts).to_have_count(0)
+    page.go_back()
+    expect(visit.names).to_have_count(9)
+    page.go_back()
+    expect(page).to_have_url(re.compile("#table=tab$"))
+    expect(visit.panel).to_contain_text("no published rows")
 
 
 def test_the_app_follows_its_folder_and_outlives_it(results, tmp_path):
@@ -105,7 +192,9 @@ def test_the_space_builds_its_page_without_model_libraries(results, tmp_path):
         "print(board.__file__); print(*sys.modules)"
     )
     command = [sys.executable, "-c", program, results]
-    file, modules = subprocess.check_output(command, cwd=tmp_path / "space", text=True).splitlines()
+    file, modules = subprocess.check_output(
+        command, cwd=tmp_path / "space", text=True, timeout=300
+    ).splitlines()
     assert "space/onesense" in file
     heavy = {"torch", "transformers", "diffusers", "datasets", "openai", "textblob", "tenacity"}
     assert not heavy & set(modules.split())

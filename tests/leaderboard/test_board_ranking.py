@@ -1,4 +1,5 @@
 import csv
+from statistics import stdev
 
 import pytest
 from hypothesis import given
@@ -34,15 +35,23 @@ def test_without_intervals_only_equal_scores_tie():
     assert ranks([Estimate(80), Estimate(80.1), Estimate(80), Estimate(70)]) == [2, 1, 2, 4]
 
 
-def test_the_board_opens_with_credited_rows_that_have_no_intervals():
+def test_the_board_opens_with_credited_rows_whose_close_figures_tie():
     rows = list(load_board().records())
     assert {row["table"] for row in rows} == {"homonyms", "russian", "questions"}
     assert all(row["source"] == "published" and row["credit"] for row in rows)
-    assert not any(value for row in rows for name, value in row.items() if name.endswith("_low"))
+    assert {row["intervals"] for row in rows if row.get("hdr_low")} == {"estimated, not published"}
     raw = [r for r in rows if (r["table"], r["strategy"]) == ("homonyms", "raw") and r["rank"]]
-    assert [row["rank"] for row in raw] == list(range(1, 12))
+    assert [row["rank"] for row in raw] == [1] * 7 + [8] * 4
     # The best HDR does not come first.
     assert (raw[0]["model"], raw[0]["single_sense"]) == ("SD 3.5 Large", 87.6)
+
+
+def test_a_published_interval_is_as_wide_as_its_words_are_spread():
+    (row,) = (r for r in published_rows() if r.table == "homonyms" and r.breakdown and r.intervals)
+    words = [part["single_sense"] for part in row.breakdown.values()]
+    score = row.scores["single_sense"]
+    expected = 2 * 1.96 * stdev(words) / len(words) ** 0.5
+    assert score.high - score.low == pytest.approx(expected, rel=0.15)
 
 
 def test_published_figures_are_the_papers(data):

@@ -1,4 +1,5 @@
 import json
+import socket
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import onesense
 from onesense.benchmarks import load_benchmark
 from onesense.core.errors import ModelUnavailableError
 from onesense.judges import JudgeSpec
-from onesense.leaderboard import eligibility
+from onesense.leaderboard import eligibility, hub
 from onesense.leaderboard.board import load_board
 from onesense.leaderboard.results import FILE_BYTES
+from onesense.leaderboard.sources import dataset_id
 from onesense.models import screening
 from onesense.models.generators import ModelSpec
 from onesense.models.weights import Weights
@@ -56,6 +58,7 @@ def test_runs_rank_with_their_reports_figures_and_apart_from_published_rows(cli,
         ({"benchmark_version": "2"}, False),
         ({"cases_digest": "other"}, False),
         ({"judge": {"name": "set", "settings": {"threshold": 0.6}}}, False),
+        ({"judge": {"name": "set", "settings": {"threshold": 0.5, "method": "windows"}}}, False),
         ({"strategy": {"name": "raw", "models": {"lm": {"name": "a/b"}}}}, False),
     ],
 )
@@ -198,6 +201,64 @@ def test_malformed_files_are_skipped_with_their_reasons(whole, tmp_path):
     assert len(skipped) == len(changes) + len(contents)
     assert all(entry.file[2:-5] in entry.reason for entry in skipped), skipped
     assert list(submitted(tmp_path)) == ["m"]
+
+
+def test_another_run_with_the_same_model_name_replaces_only_on_request(cli, tmp_path):
+    out = ("--out", tmp_path / "results")
+    cli("submit", make_run(tmp_path / "first", cases=4, strategies=["raw", "expanded"]), *out)
+    (file,) = (tmp_path / "results").iterdir()
+    stored, second = file.read_bytes(), make_run(tmp_path / "second", cases=4, doubled=4)
+    assert "--replace" in cli("submit", second, *out, code=2).err
+    assert "--replace" in cli("submit", second, "--out", file, code=2).err
+    assert [path.read_bytes() for path in file.parent.iterdir()] == [stored]
+    cli("submit", second, *out, "--replace")
+    rows = [row for row in load_board(file.parent).records() if row["source"] == "submitted"]
+    assert {row["strategy"]: row["hdr"] for row in rows} == {"raw": 100, "expanded": 0}
+
+
+@pytest.mark.parametrize("names_its_run", [True, False], ids=["this release", "release 0.1"])
+def test_a_grown_run_updates_its_result(tmp_path, names_its_run):
+    run, out = make_run(tmp_path / "run", cases=4), tmp_path / "results"
+    first = result_file(run, tmp_path / "first.json")
+    write_variant(out / "earlier.json", first, **{} if names_its_run else {"run": None})
+    onesense.submit(make_run(run, cases=4, seeds=[0, 1], strategies=["raw", "expanded"]), out)
+    assert len(list(out.iterdir())) == 1
+    write_variant(out / "left on the Hub.json", first)
+    board = load_board(out)
+    rows = [row for row in board.records() if row["source"] == "submitted"]
+    assert ["seeds 0–1" in row["conditions"] for row in rows] == [True, True]
+    assert not board.skipped
+
+
+@pytest.mark.parametrize("typed", ["results/v2", "reslts/v1", "a/b.json"])
+def test_a_mistyped_folder_is_not_looked_up(cli, tmp_path, monkeypatch, typed):
+    (tmp_path / "results/v1").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(hub, "list_dataset", lambda repo: pytest.fail(f"{repo} was looked up"))
+    refusal = cli("leaderboard", "--results", typed, "--json", code=2).err
+    assert "neither a folder" in refusal
+    assert ("Did you mean results/v1?" in refusal) == (typed == "reslts/v1")
+    assert dataset_id(f"hf://datasets/{typed}") == typed
+
+
+def test_a_busy_port_is_named(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"Port {port} is in use" in cli("leaderboard", "--port", port, code=2).err
+
+
+def test_raw_tab_has_the_same_figures_and_misses_as_in_its_report(tab, tmp_path):
+    def shows(slot):
+        return [slot.case.readings[0].id] if slot.case.id[-1] in "123" else []
+
+    run = make_run(tmp_path / "run", benchmark="tab", cases=12, shows=shows)
+    (result,), report = result_file(run, tmp_path)["results"], onesense.report(run)
+    assert result["rates"] == {metric: report["results"][0][metric] for metric in result["rates"]}
+    missed = {row["case"]: row["missed"] for row in report["by_case"]}
+    assert {(e["missed"], missed[e["case"]]) for e in result["examples"]} == {
+        (True, 100),
+        (False, 0),
+    }
 
 
 def test_a_stored_file_of_format_1_still_opens(cli):

@@ -67,6 +67,13 @@ def test_pictures_are_filtered_by_word_strategy_and_verdict(page):
     expect(shown).to_have_count(24)
 
 
+def test_rewriting_gets_a_sentence_and_intervals_with_width(page):
+    section = page.locator("#rewriting")
+    expect(section).to_contain_text("The data cannot tell which prompts to use with m.")
+    ends = re.findall(r"([-+][\d.]+) to ([-+][\d.]+)", section.inner_text())
+    assert len(ends) == 4 and all(float(low) < float(high) for low, high in ends)
+
+
 def test_a_box_marks_each_sense_that_was_seen(page):
     figure = page.locator("figure").first
     image, box = figure.locator("img").bounding_box(), figure.locator(".region").last.bounding_box()

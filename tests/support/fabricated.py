@@ -40,7 +40,7 @@ def fabricate(
         models={model: ModelSpec(source="diffusers", **fields["settings"])},
         judges={"set": judge},
     )
-    if run := open_if_run(folder):  # A further model.
+    if run := open_if_run(folder):  # It grows.
         spec = replace(spec, models=run.spec.models | spec.models)
     run = run or Run(folder, spec)
     run.save_spec(spec)

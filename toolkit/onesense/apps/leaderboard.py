@@ -12,18 +12,25 @@ from onesense.apps.serving import serve
 from onesense.core.errors import OnesenseError
 from onesense.leaderboard.board import load_board
 from onesense.leaderboard.page import TITLE, render_page
-from onesense.leaderboard.sources import is_dataset
+from onesense.leaderboard.sources import dataset_id
 
 logger = logging.getLogger(__name__)
 
 # A folder is read for each visit. The Hub limits how often it may be asked.
 DATASET_REFRESH_SECONDS = 60
 _SANDBOX = "allow-scripts allow-downloads allow-popups allow-popups-to-escape-sandbox"
-_FIT_FRAME = """
-window.addEventListener("message", (event) => {
-  const frame = element.querySelector("iframe");
-  if (frame && event.source === frame.contentWindow && event.data.boardHeight > 0) {
-    frame.style.height = `${event.data.boardHeight}px`;
+# The frame takes its height from the page in it, and lends it the window's address and history.
+_HOST_FRAME = """
+const frame = () => element.querySelector("iframe");
+const showAddress = () =>
+  frame()?.contentWindow.postMessage({ boardView: location.hash.slice(1) }, "*");
+window.addEventListener("popstate", showAddress);
+window.addEventListener("message", ({ source, data }) => {
+  if (!frame() || source !== frame().contentWindow) return;
+  if (data.boardHeight > 0) frame().style.height = `${data.boardHeight}px`;
+  if (data.boardReady) showAddress();
+  if (data.boardView && data.boardView !== location.hash.slice(1)) {
+    history[data.replace ? "replaceState" : "pushState"](null, "", `#${data.boardView}`);
   }
 });
 """
@@ -44,7 +51,7 @@ class LivePage:
     def __init__(self, results: str | Path | None) -> None:
         self._results, self._board = results, load_board()
         self._page, self._fresh_until = "", float("-inf")
-        self._lifetime = DATASET_REFRESH_SECONDS if results and is_dataset(results) else 0
+        self._lifetime = DATASET_REFRESH_SECONDS if results and dataset_id(results) else 0
         self._lock = threading.Lock()
 
     def __call__(self) -> str:
@@ -69,7 +76,7 @@ def build_app(results: str | Path | None = None) -> gr.Blocks:
         return f'<iframe title="{TITLE}" sandbox="{_SANDBOX}" srcdoc="{content}"></iframe>'
 
     with gr.Blocks(title=TITLE, analytics_enabled=False, fill_width=True) as app:
-        board = gr.HTML(elem_id="board", js_on_load=_FIT_FRAME, apply_default_css=False)
+        board = gr.HTML(elem_id="board", js_on_load=_HOST_FRAME, apply_default_css=False)
         app.load(framed, outputs=board, api_visibility="private", show_progress="hidden")
     app.queue(max_size=64)
     return app

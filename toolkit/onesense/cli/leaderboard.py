@@ -33,7 +33,10 @@ def add_commands(commands: flags.Commands) -> None:
     add("--model", action="append", default=[], metavar="LABEL", help="only this one; repeatable")
     add("--examples", action="store_true", help="embed thumbnails that pass the content screen")
     add("--test", action="store_true", help="mark the rows as a test, so that they never rank")
-    add("--json", action="store_true")
+    add(
+        "--replace", action="store_true", help="replace another run's result of the same model name"
+    )
+    add("--json", action="store_true", help="print the file's path and rows as JSON")
 
 
 def _leaderboard(options: Namespace) -> None:
@@ -65,6 +68,7 @@ def _submit(options: Namespace) -> None:
         models=options.model,
         test=options.test,
         examples=options.examples,
+        replace=options.replace,
     )
     if options.json:
         rows = [

@@ -103,6 +103,8 @@ class Conditions:
 
 @dataclass(frozen=True, kw_only=True)
 class BoardRow:
+    """A model's rows with the same `experiment` differ in their strategy alone."""
+
     table: str
     model: str
     conditions: Conditions
@@ -113,6 +115,15 @@ class BoardRow:
     facts: Mapping[str, str] = field(default_factory=dict)
     breakdown: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     examples: tuple[Example, ...] = ()
+    experiment: str | None = None
+    change_from_raw: Mapping[str, Estimate] = field(default_factory=dict)
+
+    @property
+    def intervals(self) -> str | None:
+        """Where they come from. The papers print none."""
+        if all(score.low is None for score in self.scores.values()):
+            return None
+        return "estimated, not published" if self.conditions.credit else "measured"
 
     @property
     def source(self) -> str:

@@ -1,6 +1,7 @@
 """A run's results, one for each model, strategy and judge."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args
 
 from PIL import Image
@@ -13,7 +14,9 @@ from onesense.leaderboard.examples import ImageCheck, choose_examples
 from onesense.leaderboard.results import Counts, ImageBenchmark, ImageResult
 from onesense.models.generators import IMPORTED
 from onesense.reports import methods
-from onesense.reports.rates import summarise, tallies
+from onesense.reports.pairs import pair_up, paired_changes
+from onesense.reports.rates import Tally, summarise, tallies
+from onesense.reports.shapes import Summary
 from onesense.runs.store import Row, Run
 from onesense.runs.views import JudgeView, group_rows, judge_views
 from onesense.stats.intervals import Estimate
@@ -38,8 +41,10 @@ def run_results(
         if model not in models:
             continue
         cases = sorted({row.case.id: row.case for row in rows}.values(), key=lambda case: case.id)
+        raw = groups.get((model, "raw")) if strategy != "raw" else None
         for view in judge_views(spec):
-            summary = summarise(tallies(rows, view))
+            parts = tallies(rows, view)
+            summary = summarise(parts)
             counts = _counts(rows, view, summary)
             if view.judge is None or not counts.scored:
                 continue
@@ -48,6 +53,7 @@ def run_results(
                 benchmark=spec.benchmark,  # type: ignore[arg-type]
                 benchmark_version=spec.benchmark_version,
                 model=public_text(model),
+                run=_run_id(run),
                 test=test,
                 generator=methods.generator_method(spec.models[model]),
                 resolution=_resolution(run, rows),
@@ -58,15 +64,28 @@ def run_results(
                 flagged_cases=sum(bool(case.flags) for case in cases),
                 cases_digest=_cases_digest(cases),
                 counts=counts,
-                rates={
-                    metric: Estimate(**summary[metric]) for metric in METRICS if summary[metric]
-                },
-                breakdown=_breakdown(rows, view, by_type=spec.benchmark == "tab"),
+                rates=_estimates(summary),
+                change_from_raw=_estimates(
+                    paired_changes(pair_up(raw, rows, view, any_intent=True))
+                )
+                if raw
+                else {},
+                breakdown=_breakdown(parts, by_type=spec.benchmark == "tab"),
                 examples=choose_examples(run, rows, view, may_show),
             )
 
 
-def _counts(rows: Sequence[Row], view: JudgeView, summary: dict[str, Any]) -> Counts:
+def _run_id(run: Run) -> str:
+    """From the name of its first log of images, which is random and stays as the run grows."""
+    return digest(min(log.name for log in run.folder.glob("records/images/*.jsonl")), length=12)
+
+
+def _estimates(figures: Mapping[str, Any]) -> dict[str, Estimate]:
+    given = {metric: figures[metric] for metric in METRICS if figures[metric]}
+    return {metric: Estimate(f["value"], f["low"], f["high"]) for metric, f in given.items()}
+
+
+def _counts(rows: Sequence[Row], view: JudgeView, summary: Summary) -> Counts:
     unjudged = sum(row.path is not None and view.judge not in row.verdicts for row in rows)
     return Counts(
         images=summary["images"],
@@ -87,14 +106,13 @@ def _cases_digest(cases: Sequence[Case]) -> str:
     )
 
 
-def _breakdown(
-    rows: Sequence[Row], view: JudgeView, *, by_type: bool
-) -> dict[str, dict[str, float]]:
-    parts = group_rows(rows, lambda row: row.case.type if by_type else row.case.id)
-    summaries = {public_text(name): summarise(tallies(part, view)) for name, part in parts.items()}
+def _breakdown(parts: Sequence[Tally], *, by_type: bool) -> dict[str, dict[str, float]]:
+    by_name = defaultdict(list)
+    for part in parts:
+        by_name[public_text(part.case.type if by_type else part.case.id)].append(part)
     return {
-        name: {metric: round(summary[metric]["value"], 1) for metric in METRICS if summary[metric]}
-        for name, summary in summaries.items()
+        name: {metric: round(rate.value, 1) for metric, rate in _estimates(summarise(of)).items()}
+        for name, of in by_name.items()
     }
 
 

@@ -8,18 +8,20 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
+from onesense.core.files import digest
 from onesense.core.tables import to_csv
 from onesense.leaderboard import eligibility
 from onesense.leaderboard.board import Board, columns, record
 from onesense.leaderboard.entries import METRIC_NAMES, BoardRow, Table
 from onesense.leaderboard.published import HOMONYM_PAPER, TAB_PAPER
 from onesense.leaderboard.ranking import Group, Place
+from onesense.leaderboard.rewriting import rewriting_findings
 from onesense.reports.templating import render_template
 from onesense.stats.metrics import LOWER_IS_BETTER
 
 TITLE = "onesense leaderboard"
 _TEMPLATES = Path(__file__).parent / "templates"
-_SCRIPTS = ("plot_script.html", "board_script.html")
+_SCRIPTS = ("plot_script.html", "view_script.html", "board_script.html")
 
 
 def render_page(board: Board, notice: str | None = None) -> str:
@@ -31,6 +33,10 @@ def render_page(board: Board, notice: str | None = None) -> str:
         csv_header=_csv_header,
         csv_line=_csv_line,
         point=_point,
+        row_id=_row_id,
+        sort_keys=_sort_keys,
+        standing=_standing,
+        rewriting_findings=rewriting_findings,
         shown_metrics=_shown_metrics,
         worst_first=_worst_first,
         title=TITLE,
@@ -61,7 +67,33 @@ def _shown_metrics(table: Table, group: Group) -> list[str]:
     return [name for name in table.metrics if any(name in p.row.scores for p in group.places)]
 
 
-def _point(table: Table, row: BoardRow) -> str:
+def _row_id(row: BoardRow) -> str:
+    """For a link to the opened row. It outlasts other submissions, which move the row."""
+    conditions = row.conditions
+    return digest(row.model, row.settings, conditions.strategy, conditions.key, length=8)
+
+
+def _sort_keys(row: BoardRow, position: int) -> str:
+    figures = {metric: score.value for metric, score in row.scores.items()}
+    return json.dumps(figures | {"rank": position, "model": row.model})
+
+
+def _standing(group: Group) -> str:
+    """How certain the order is, in words."""
+    leaders = [place.row for place in group.places if place.rank == 1]
+    if not leaders or len(group.places) == 1:
+        return ""
+    if not leaders[0].intervals:
+        return "These figures have no intervals, so close ones may well be ties."
+    if len(leaders) == 1:
+        return f"{leaders[0].model} is clearly first."
+    return (
+        f"{len(leaders)} models share first place: {leaders[0].model} scores best, but their"
+        " intervals overlap."
+    )
+
+
+def _point(table: Table, row: BoardRow, is_best: bool) -> str:
     assert table.plot
     x, y = (asdict(row.scores[metric]) for metric in table.plot)
     figures = [
@@ -70,7 +102,7 @@ def _point(table: Table, row: BoardRow) -> str:
     tooltip = ", ".join([row.model, row.conditions.strategy, *figures])
     strategy = row.conditions.strategy
     name = row.model if strategy == "raw" else f"{row.model}, {strategy}"
-    return json.dumps({"name": name, "tooltip": tooltip, "x": x, "y": y})
+    return json.dumps({"name": name, "tooltip": tooltip, "x": x, "y": y, "best": is_best})
 
 
 def _worst_first(

@@ -57,6 +57,13 @@ def _percentages(rate: Estimate) -> Estimate:
     return rate
 
 
+def _points(change: Estimate) -> Estimate:
+    low, high = change.low, change.high
+    if low is None or high is None or not -100 <= low <= change.value <= high <= 100:
+        raise ValueError("it needs an interval around it, within -100 to 100")
+    return change
+
+
 class Counts(Record):
     """`unjudged` images await the judge; `unscored` ones got no usable answer from it."""
 
@@ -84,12 +91,16 @@ class Example(Record):
 
 
 class ImageResult(Record):
-    """One model and strategy, as one judge saw them. `breakdown` is by word, or by TAB's type."""
+    """One model and strategy, as one judge saw them. `breakdown` is by word, or by TAB's type.
+
+    `run` stays the same as a run grows. `change_from_raw` is the report's paired difference.
+    """
 
     kind: Literal["images"]
     benchmark: ImageBenchmark
     benchmark_version: Name
     model: Name
+    run: Name | None = None
     test: bool = False
     generator: Method
     resolution: tuple[Side, Side] | None = None
@@ -102,6 +113,9 @@ class ImageResult(Record):
     counts: Counts
     rates: dict[Name, Annotated[Estimate, AfterValidator(_percentages)]] = Field(
         min_length=1, max_length=30
+    )
+    change_from_raw: dict[Name, Annotated[Estimate, AfterValidator(_points)]] = Field(
+        default={}, max_length=30
     )
     breakdown: dict[Name, dict[Name, Percentage]] = Field(max_length=2000)
     examples: tuple[Example, ...] = Field(default=(), max_length=EXAMPLES)

@@ -1,5 +1,6 @@
 """Reading result files from a folder or a dataset. A bad file never stops the others."""
 
+import difflib
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from onesense.leaderboard import hub
 from onesense.leaderboard.results import FILE_BYTES, Submission, check_size, parse_submission
 
 _DATASET_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_HUB = "hf://datasets/"
+_ALIKE = 0.75
 
 
 @dataclass(frozen=True)
@@ -20,15 +23,33 @@ class Skipped:
     reason: str
 
 
-def is_dataset(source: str | Path) -> bool:
-    """A folder that exists wins over a dataset of the same name."""
-    is_id = isinstance(source, str) and _DATASET_ID.fullmatch(source)
-    return bool(is_id) and not Path(source).exists()
+def dataset_id(source: str | Path) -> str | None:
+    """None for a path, which owner/name is too where it ends in .json or `owner` is a folder."""
+    if not isinstance(source, str):
+        return None
+    if source.startswith(_HUB):
+        return source.removeprefix(_HUB)
+    is_path = source.lower().endswith(".json") or Path(source).parent.is_dir()
+    return source if _DATASET_ID.fullmatch(source) and not (is_path or _meant(source)) else None
+
+
+def _meant(missing: str | Path) -> Path | None:
+    """The existing path that this one misspells."""
+    found = Path()
+    for part in Path(missing).parts:
+        if not (found / part).exists():
+            names = [path.name for path in found.glob("*")]
+            if not (nearest := difflib.get_close_matches(part, names, 1, _ALIKE)):
+                return None
+            part = nearest[0]
+        found /= part
+    return found
 
 
 def read_submissions(source: str | Path) -> Iterator[tuple[str, Submission | Skipped]]:
     """Every JSON file's name within `source`, with its content or why it cannot be used."""
-    files = _dataset_files(str(source)) if is_dataset(source) else _local_files(Path(source))
+    repo = dataset_id(source)
+    files = _dataset_files(repo) if repo else _local_files(Path(source))
     for name, read in sorted(files.items()):
         shown = public_text(name)
         try:
@@ -57,17 +78,24 @@ def _local_files(source: Path) -> dict[str, Callable[[], bytes]]:
     if source.is_file():
         return {source.name: partial(read_file, source)}
     if not source.is_dir():
-        raise OnesenseError(f"{source} is neither a folder nor a dataset id such as owner/name.")
-    paths = {path.relative_to(source).as_posix(): path for path in source.rglob("*")}
-    return {
-        name: partial(read_file, path)
-        for name, path in paths.items()
-        if _is_result(name) and not path.is_dir()
-    }
+        hint = f" Did you mean {meant}?" if (meant := _meant(source)) else ""
+        raise OnesenseError(
+            f"{source} is neither a folder nor a file.{hint} For a dataset on the Hub, write"
+            f" {_HUB}OWNER/NAME."
+        )
+    return {p.relative_to(source).as_posix(): partial(read_file, p) for p in result_files(source)}
+
+
+def result_files(folder: Path) -> list[Path]:
+    paths = sorted(folder.rglob("*"))
+    return [p for p in paths if _is_result(p.relative_to(folder).as_posix()) and not p.is_dir()]
 
 
 def _dataset_files(repo: str) -> dict[str, Callable[[], bytes]]:
-    commit, sizes = hub.list_dataset(repo)
+    try:
+        commit, sizes = hub.list_dataset(repo)
+    except OnesenseError as error:
+        raise OnesenseError(f"There is no folder {repo}, so the Hub was asked. {error}") from error
 
     def read(name: str) -> bytes:
         check_size(sizes[name])

@@ -18,8 +18,9 @@ from onesense.leaderboard import hub, results
 from onesense.leaderboard.entries import BoardRow
 from onesense.leaderboard.examples import ImageCheck
 from onesense.leaderboard.from_run import check_benchmark, run_results
+from onesense.leaderboard.replacing import drop_results, outdated_results
 from onesense.leaderboard.results import ImageResult, QuestionsResult, Submission
-from onesense.leaderboard.sources import read_file
+from onesense.leaderboard.sources import read_file, result_files
 from onesense.leaderboard.submitted import submitted_row
 from onesense.models import screening
 from onesense.runs.store import open_run
@@ -49,11 +50,15 @@ def submit(
     models: Sequence[str] = (),
     test: bool = False,
     examples: bool = False,
+    replace: bool = False,
 ) -> Receipt:
     """Write a validated result file, and open a pull request with it on `repo` if given.
 
     `source` is a run, the JSON that `onesense questions` prints, or a result file, which is
     checked and left where it is. `out` is a folder, or a file name that ends in .json.
+
+    A run's earlier results there are updated. Another run's, under the same model name and
+    measured in the same way, are replaced only with `replace`.
     """
     source = Path(source)
     found: Sequence[ImageResult | QuestionsResult]
@@ -82,10 +87,13 @@ def submit(
         len(content),
         results.FILE_BYTES,
     )
-    path = Path(out) if Path(out).suffix.lower() == ".json" else Path(out) / _file_name(submission)
-    if path.exists():
-        _refuse_to_replace_other_files(path)
+    names_file = Path(out).suffix.lower() == ".json"
+    path = Path(out) if names_file else Path(out) / _file_name(submission)
+    others = [] if names_file else result_files(Path(out))
+    outdated = outdated_results(submission.results, path, others, replace=replace)
     write_atomically(path, content)
+    for file, positions in outdated.items():
+        drop_results(file, positions)
     return _propose(path, repo)
 
 
@@ -140,18 +148,12 @@ def _subject_name(submission: Submission) -> str:
 
 
 def _file_name(submission: Submission) -> str:
-    """The same for a run that has since been finished, so that its new file replaces the old."""
-    subjects = [result.model_dump(include=_SUBJECT) for result in submission.results]
+    """The same for a run that has since grown, so that its new file replaces the old."""
+    runs = {(r.run, r.model) for r in submission.results if isinstance(r, ImageResult) and r.run}
+    subjects = sorted(runs) or [
+        result.model_dump(include=_SUBJECT) for result in submission.results
+    ]
     return f"{slug(_subject_name(submission))}-{digest(subjects, length=8)}.json"
-
-
-def _refuse_to_replace_other_files(path: Path) -> None:
-    try:
-        results.parse_submission(read_file(path))
-    except OnesenseError as error:
-        raise OnesenseError(
-            f"{path} exists and is no result file. Choose another --out."
-        ) from error
 
 
 def _propose(path: Path, repo: str | None) -> Receipt:

@@ -17,6 +17,7 @@ from onesense.reports.methods import Method, ModelIdentity
 from onesense.stats.intervals import Estimate
 
 _SEED_RANGES_SHOWN = 6
+_COMPARABLE = {"benchmark", "benchmark_version", "cases_digest", "seeds", "strategy", "judge"}
 
 
 def submitted_row(result: ImageResult | QuestionsResult, file: str) -> BoardRow:
@@ -43,15 +44,13 @@ def submitted_row(result: ImageResult | QuestionsResult, file: str) -> BoardRow:
         },
         breakdown=result.breakdown,
         examples=result.examples,
+        experiment=digest(result.model_dump(include=_COMPARABLE - {"strategy"} | {"generator"})),
+        change_from_raw=result.change_from_raw,
     )
 
 
 def _conditions(result: ImageResult) -> Conditions:
-    key = digest(
-        result.model_dump(
-            include={"benchmark", "benchmark_version", "cases_digest", "seeds", "strategy", "judge"}
-        )
-    )
+    key = digest(result.model_dump(include=_COMPARABLE))
     judge = _with_models(result.judge)
     writers = _model_names(result.strategy)
     about = (
@@ -97,7 +96,11 @@ def _model_names(method: Method) -> str:
 
 
 def _with_models(method: Method) -> str:
-    return f"{method.name} ({_model_names(method)})" if method.models else method.name
+    variant = method.settings.get("method")
+    details = ", ".join(
+        filter(None, (_model_names(method), f"{variant} method" if variant else ""))
+    )
+    return f"{method.name} ({details})" if details else method.name
 
 
 def _pinned(model: ModelIdentity) -> str:

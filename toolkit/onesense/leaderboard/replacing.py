@@ -1,0 +1,84 @@
+"""Which earlier results a new one takes the place of: its run's own, or another's on request."""
+
+import json
+from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
+
+from onesense.core.errors import OnesenseError
+from onesense.core.files import digest, write_atomically
+from onesense.leaderboard.results import ImageResult, Result, parse_submission
+from onesense.leaderboard.sources import read_file
+
+_SETUP = {"benchmark", "benchmark_version", "model", "strategy", "judge", "clarifier", "mode"}
+_EXTENT = {"seeds", "cases_digest", "shots", "prompts"}
+
+
+def row_of_run(result: Result) -> Hashable | None:
+    """The same for a result and for that of the same run once it has grown."""
+    if not isinstance(result, ImageResult) or not result.run:
+        return None
+    return result.run, result.model, result.strategy.name, digest(result.judge.model_dump())
+
+
+def outdated_results(
+    new: Sequence[Result], target: Path, others: Iterable[Path], *, replace: bool
+) -> dict[Path, set[int]]:
+    """By file, the positions of the results to drop. All of those in `target` are overwritten."""
+    outdated: dict[Path, set[int]] = {}
+    for path in dict.fromkeys([target, *others]):
+        for index, old in enumerate(_results_in(path, must_parse=path == target)):
+            if not any(_updates(result, old) for result in new):
+                if path != target and not any(_same(r, old, _SETUP | _EXTENT) for r in new):
+                    continue
+                if not replace:
+                    name = old.model if isinstance(old, ImageResult) else old.clarifier
+                    raise OnesenseError(
+                        f"{path} already has another result for {name!r}. Nothing was written."
+                        " Add --replace to replace it, or keep both with another model label or"
+                        " another --out."
+                    )
+            if path != target:
+                outdated.setdefault(path, set()).add(index)
+    return outdated
+
+
+def drop_results(path: Path, positions: set[int]) -> None:
+    """As plain JSON, so that the other results keep any keys from a later release."""
+    content = json.loads(read_file(path))
+    content["results"] = [r for index, r in enumerate(content["results"]) if index not in positions]
+    if content["results"]:
+        write_atomically(path, f"{json.dumps(content, indent=1, ensure_ascii=False)}\n".encode())
+    else:
+        path.unlink()
+
+
+def _results_in(path: Path, *, must_parse: bool) -> Sequence[Result]:
+    try:
+        return parse_submission(read_file(path)).results
+    except OnesenseError as error:
+        if must_parse and path.exists():
+            cause = f"{path} exists and is no result file. Choose another --out."
+            raise OnesenseError(cause) from error
+        return ()
+
+
+def _same(new: Result, old: Result, fields: set[str]) -> bool:
+    return new.model_dump(include=fields) == old.model_dump(include=fields)
+
+
+def _updates(new: Result, old: Result) -> bool:
+    """Whether nothing is lost with `old`: it is of the same run, or says what `new` says."""
+    if row_of_run(old) and row_of_run(old) == row_of_run(new):
+        return True
+    if _same(new, old, _SETUP | _EXTENT | {"generator", "counts", "breakdown", "total", "by_type"}):
+        return True
+    # A file from release 0.1 does not name its run, so the same work with more done is taken as it.
+    return (
+        isinstance(old, ImageResult)
+        and isinstance(new, ImageResult)
+        and not old.run
+        and _same(new, old, _SETUP | {"generator"})
+        and set(old.seeds) <= set(new.seeds)
+        and old.breakdown.keys() <= new.breakdown.keys()
+        and old.counts.scored < new.counts.scored
+    )
