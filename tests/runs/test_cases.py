@@ -92,7 +92,7 @@ def ids(case):
             ["stated", "machine", "bird"],
             ["stated"],
         ),
-        ("a kettle with a face,,,,", ["stated"], ["stated"]),
+        ("a doctor with a kind face,,,,", ["stated"], ["stated"]),
     ],
 )
 def test_import_and_run_make_the_same_case_of_a_row(tmp_path, row, readings, meant):

@@ -21,7 +21,7 @@ def with_benchmark(
     name: str | Path | Benchmark | None,
     senses: str | Path | None,
     only: Sequence[str],
-    strategies: Sequence[str | Function] = ("clarified",),
+    strategies: Sequence[str | Function],
 ) -> Spec:
     before = spec or Spec(benchmark="", benchmark_version="")
     to_clarify = _asks_user(with_strategies(before, strategies))
