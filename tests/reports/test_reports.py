@@ -13,9 +13,12 @@ from hypothesis import strategies as st
 
 import onesense
 from onesense.benchmarks.own_prompts import stated_case
-from onesense.core.nouns import Case, Reading
+from onesense.core.nouns import Case, Reading, Verdict
 from onesense.judges import JudgeSpec, measured_accuracy, similarity
+from onesense.labels.aggregation import DISPUTED
+from onesense.labels.verdicts import HUMAN, replace_verdicts
 from onesense.models.weights import Weights
+from onesense.runs.store import open_run
 from onesense.stats.metrics import normalised_entropy
 from support.fabricated import FAILED, UNSCORED, fabricate, homonym
 
@@ -218,25 +221,43 @@ def test_what_a_server_or_a_judge_changed_is_told_and_exported(cli, tmp_path):
         lambda slot: {"a": 0.9, "b": 0.2},
         seeds=[0, 1],
         settings={"ignores_seeds": True},
-        prompts={"negative_prompt": "the b"},
+        prompts={"negative_prompt": "the b", "warnings": ("No seed was sent.",)},
         images={"revised_prompt": "A fine a.", "negative_prompt_ignored": True},
         verdicts={"regions": {"a": region}, "warnings": ("A phrase was cut.",)},
     )
     shown, page = cli("report", tmp_path).out, (tmp_path / "report.html").read_text()
     for told in ("not really paired", "unused for 2 of", "rewrote the prompt for 2", "was cut."):
         assert told in shown and told in page
+    assert "Warned at rewrite for 2 images: No seed was sent." in shown
     assert "The server drew: A fine a." in page and "not used: the b" in page
     record = cli("export", tmp_path).lines[0]
     expected = {
         "negative_prompt": "the b",
         "negative_prompt_ignored": True,
         "revised_prompt": "A fine a.",
+        "prompt_warnings": ["No seed was sent."],
         "shows": {"set": ["a"]},
         "duplicate": {"set": 0.2},
         "regions": {"set": {"a": list(region)}},
         "judge_warnings": {"set": ["A phrase was cut."]},
     }
     assert {key: record[key] for key in expected} == expected
+
+
+def test_images_that_people_split_on_bound_their_rate(cli, tmp_path):
+    fabricate(tmp_path, WORDS, lambda slot: "a")
+    verdicts = []
+    for row in open_run(tmp_path).rows():
+        verdict, seed = Verdict(row.image.id, row.case.id, HUMAN), row.prompt.seed
+        labelled = replace(verdict, scores={"a": 1, "b": float(seed == 0)})
+        verdicts.append(replace(verdict, error=DISPUTED) if seed > 7 else labelled)
+    replace_verdicts(tmp_path, verdicts)
+    report = onesense.report(tmp_path)
+    rate = report["results"][1]["hdr"]
+    assert (rate["value"], rate["bounds"]) == (12.5, [10, 30])
+    assert rate["low"] < 10 and rate["high"] > 30
+    assert report["judge"] == HUMAN and not report["problems"]
+    assert "so HDR is between 10.0% and 30.0%" in cli("report", tmp_path).out
 
 
 def test_export_leaves_out_what_a_judge_did_not_say(tmp_path):

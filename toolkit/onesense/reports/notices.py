@@ -57,6 +57,8 @@ def _about_the_run(result: Report) -> Iterator[str]:
         yield "No judge has seen these images. Run `onesense judge` on the run."
     if any(row["pending"] for row in rows):
         yield "The run is unfinished, so these figures cover only part of it."
+    if seeds := result["stopped_early"]:
+        yield "This run stopped early, at {drawn} of {planned} seeds for each case.".format(**seeds)
     for model in result["ignores_seeds"]:
         yield (
             f"{model} ignores seeds, so its images are not really paired: differences match them"
@@ -109,9 +111,19 @@ def _about_the_faults(result: Report) -> Iterator[str]:
 
 def _about_the_labels(result: Report) -> Iterator[str]:
     audited = result["corrected"]
-    if any(row["judge"] == HUMAN and row["unscored"] for row in result["results"]):
+    if any(
+        row["judge"] == HUMAN and row["unscored"] > row["disputed"] for row in result["results"]
+    ):
         yield "The human rows cover only the images that have labels." + (
             " An audit favours likely duplicates, so read the corrected rates." * bool(audited)
+        )
+    for row in (row for row in result["results"] if row["disputed"]):
+        rate, name = (row["hdr"], "HDR") if row["hdr"] else (row["faithfulness"], "faithfulness")
+        bounds = rate.get("bounds") if rate else None
+        effect = ", so {} is between {:.1f}% and {:.1f}%".format(name, *bounds) if bounds else ""
+        yield (
+            f"Annotators disagree on {row['disputed']:,} of {row['model']}'s {row['strategy']}"
+            f" images{effect}. The organiser can settle them in `onesense annotate`."
         )
     if count := sum(row["waiting"] for row in audited):
         yield (
@@ -120,8 +132,8 @@ def _about_the_labels(result: Report) -> Iterator[str]:
         )
     if count := sum(row["not_aggregated"] for row in audited):
         yield (
-            f"People did not agree on {count:,} audited images. Corrected rates take them"
-            " to be like the others with such scores."
+            f"People did not agree on {count:,} audited images. The corrected intervals allow"
+            " for either answer."
         )
     if count := sum(row["outside"] for row in audited):
         yield (

@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import cast
 
 from onesense.core.nouns import Case
-from onesense.reports.shapes import Summary
+from onesense.labels.verdicts import HUMAN
+from onesense.reports.shapes import ObservedRate, Summary
 from onesense.runs.store import Row
 from onesense.runs.views import JudgeView, group_rows
 from onesense.stats.intervals import rate
 from onesense.stats.metrics import METRICS, Outcome, is_miss, outcomes
 
 COUNTS = ("images", "unscored", "failed", "pending", "truncated")
-RARE_COUNTS = ("negative_prompt_ignored", "revised")
+RARE_COUNTS = ("negative_prompt_ignored", "revised", "disputed")
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Tally:
     hits: Counter[str] = field(default_factory=Counter)
     totals: Counter[str] = field(default_factory=Counter)
     rated_images: Counter[str] = field(default_factory=Counter)
+    # What the images that annotators disagree on would add to `totals`.
+    unsettled: Counter[str] = field(default_factory=Counter)
 
     def add(self, found: Sequence[Outcome], images: int = 1) -> None:
         for metric, _, hit in found:
@@ -55,6 +58,9 @@ def _tally(rows: Sequence[Row], view: JudgeView) -> Tally:
             tally.findings[frozenset(shown), row.meant] += 1
             if dialogue:
                 tally.add(list(view.asked(row, row.prompt)))
+        elif view.judge == HUMAN and HUMAN in row.verdicts:
+            counts["disputed"] += 1
+            tally.unsettled.update(o.metric for o in outcomes(row.case, set(), row.meant))
     for (found, meant), images in tally.findings.items():
         tally.add(list(outcomes(tally.case, set(found), meant)), images)
         counts["missed"] += images * is_miss(tally.case, set(found), meant)
@@ -66,14 +72,27 @@ def summarise(parts: Collection[Tally]) -> Summary:
     """Counts and rates. Failed, pending and unscored images are in no rate's denominator."""
     counts = {name: sum(part.counts[name] for part in parts) for name in (*COUNTS, *RARE_COUNTS)}
     scored = counts["images"] - counts["unscored"]
-    rates, rated_images = dict.fromkeys(METRICS), {}
-    for metric in METRICS:
-        if rated := [part for part in parts if metric in part.totals]:
-            hits, totals = [p.hits[metric] for p in rated], [p.totals[metric] for p in rated]
-            rates[metric] = asdict(rate(hits, totals))
-            rated_images[metric] = sum(part.rated_images[metric] for part in rated)
+    rates = {metric: _rate(parts, metric) for metric in METRICS}
+    rated_images = {m: sum(part.rated_images[m] for part in parts) for m in METRICS if rates[m]}
     missed = round(100 * sum(p.counts["missed"] for p in parts) / scored, 4) if scored else None
     return cast(Summary, {**counts, **rates, "rated_images": rated_images, "missed": missed})
+
+
+def _rate(parts: Collection[Tally], metric: str) -> ObservedRate | None:
+    if not (rated := [part for part in parts if metric in part.totals]):
+        return None
+    found = rate([part.hits[metric] for part in rated], [part.totals[metric] for part in rated])
+    if not any(part.unsettled[metric] for part in parts):
+        return cast(ObservedRate, asdict(found))
+    # Images that people split on are not like the others, so each may go either way.
+    rated = [part for part in parts if metric in part.totals or metric in part.unsettled]
+    totals = [part.totals[metric] + part.unsettled[metric] for part in rated]
+    least, most = (
+        rate([part.hits[metric] + way * part.unsettled[metric] for part in rated], totals)
+        for way in (0, 1)
+    )
+    widened = replace(found, low=least.low, high=most.high)
+    return cast(ObservedRate, asdict(widened) | {"bounds": [least.value, most.value]})
 
 
 def joined_by_case(parts: Sequence[Tally]) -> list[Tally]:
@@ -81,6 +100,6 @@ def joined_by_case(parts: Sequence[Tally]) -> list[Tally]:
     joined: dict[str, Tally] = {}
     for part in parts:
         whole = joined.setdefault(part.case.id, Tally(part.case))
-        for name in ("counts", "findings", "hits", "totals", "rated_images"):
+        for name in ("counts", "findings", "hits", "totals", "rated_images", "unsettled"):
             getattr(whole, name).update(getattr(part, name))
     return list(joined.values())

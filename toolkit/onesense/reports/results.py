@@ -9,6 +9,7 @@ from typing import cast
 
 from onesense.core.errors import OnesenseError, unknown
 from onesense.judges import Accuracy, measured_accuracy
+from onesense.labels.aggregation import DISPUTED, NOT_AGGREGATED
 from onesense.labels.audit import Audit, load_audit
 from onesense.labels.verdicts import HUMAN
 from onesense.reports.answer import advice, answer
@@ -22,13 +23,13 @@ from onesense.reports.shapes import (
     JudgeError,
     JudgeFacts,
     Names,
-    Problem,
     Rate,
     Report,
+    StoppedEarly,
 )
 from onesense.reports.spreadsheets import report_csv as report_csv
 from onesense.runs.spec import Spec
-from onesense.runs.status import problems
+from onesense.runs.status import Problem, problems
 from onesense.runs.store import Row, Run, open_run
 from onesense.runs.views import group_rows, judge_views
 from onesense.stats.intervals import rate
@@ -78,9 +79,10 @@ def run_report(run: Run, rows: Sequence[Row], width: float, judge: str | None = 
             case.id for case in cases if case.type == "prompt" and len(case.readings) == 1
         ],
         "cannot_duplicate": sorted(words - {word_of(c, r) for c in cases for r in rival_senses(c)}),
+        "stopped_early": _stopped_early(spec),
         "ignores_seeds": [name for name, model in spec.models.items() if model.ignores_seeds],
         "warnings": _warnings(rows),
-        "problems": cast(list[Problem], problems(rows)),
+        "problems": [p for p in problems(rows) if p["cause"] not in (DISPUTED, NOT_AGGREGATED)],
     }
     _add_rates(result, spec, rows)
     result["judge"] = judge or (audit.judge if audit else _busiest_judge(spec, result))
@@ -161,6 +163,8 @@ def _warnings(rows: Sequence[Row]) -> list[Problem]:
     """What went less than well without costing an image, commonest first."""
     found: Counter[tuple[str, str]] = Counter()
     for row in rows:
+        for warning in row.prompt.warnings:
+            found["rewrite", warning] += 1
         for verdict in row.verdicts.values():
             for warning in verdict.warnings:
                 found["judge", warning] += 1
@@ -171,8 +175,14 @@ def _busiest_judge(spec: Spec, result: Report) -> str | None:
     """People, where they have seen as many images as any model has."""
     scored: Counter[str | None] = Counter()
     for row in result["results"]:
-        scored[row["judge"]] += row["images"] - row["unscored"]
+        scored[row["judge"]] += row["images"] - row["unscored"] + row["disputed"]
     return max(spec.judges, key=lambda judge: (scored[judge], judge == HUMAN), default=None)
+
+
+def _stopped_early(spec: Spec) -> StoppedEarly | None:
+    if spec.rounds and spec.rounds.drawn < len(spec.seeds):
+        return {"drawn": spec.rounds.drawn, "planned": len(spec.seeds)}
+    return None
 
 
 def _flagged(spec: Spec, rows: Sequence[Row]) -> Flagged:

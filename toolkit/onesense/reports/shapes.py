@@ -2,6 +2,8 @@
 
 from typing import Generic, NotRequired, TypedDict, TypeVar
 
+from onesense.runs.status import Problem
+
 Figure = TypeVar("Figure")
 
 
@@ -11,6 +13,12 @@ class Rate(TypedDict):
     value: float
     low: float
     high: float
+
+
+class ObservedRate(Rate):
+    """`bounds` counts the images that annotators disagree on all one way, then the other."""
+
+    bounds: NotRequired[list[float]]
 
 
 class Change(Rate):
@@ -49,7 +57,7 @@ class Names(TypedDict):
     judge: str | None
 
 
-class Summary(ByMetric[Rate]):
+class Summary(ByMetric[ObservedRate]):
     """`rated_images` is the number of images that each rate rests on.
 
     `missed` is the share of scored images without exactly one sense, or without what was meant.
@@ -62,6 +70,7 @@ class Summary(ByMetric[Rate]):
     truncated: int
     negative_prompt_ignored: int
     revised: int
+    disputed: int
     rated_images: dict[str, int]
     missed: float | None
 
@@ -129,10 +138,11 @@ class Flagged(TypedDict):
     by_flag: dict[str, int]
 
 
-class Problem(TypedDict):
-    stage: str
-    cause: str
-    count: int
+class StoppedEarly(TypedDict):
+    """Seeds for each case."""
+
+    drawn: int
+    planned: int
 
 
 class Report(TypedDict):
@@ -160,6 +170,7 @@ class Report(TypedDict):
     judges: dict[str, JudgeFacts]
     nothing_to_measure: list[str]
     cannot_duplicate: list[str]
+    stopped_early: StoppedEarly | None
     ignores_seeds: list[str]
     warnings: list[Problem]
     problems: list[Problem]

@@ -1,6 +1,6 @@
 """A picture as pages show it: small, with its verdict and where each sense was seen."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from onesense.core.errors import OnesenseError
-from onesense.core.nouns import Prompt, Region
+from onesense.core.nouns import Case, Prompt, Region
 from onesense.core.pictures import data_url, read_picture
 from onesense.reports.presentation import finding, model_name
 from onesense.runs.store import Row, Run
@@ -54,12 +54,15 @@ def picture_of(run: Run, row: Row) -> Image.Image | None:
 
 
 def boxes(row: Row, view: JudgeView) -> list[Box]:
+    verdict = row.verdicts.get(view.judge or "")
+    return boxes_of(row.case, view.shown(row), verdict.regions if verdict else {})
+
+
+def boxes_of(case: Case, shown: set[str] | None, regions: Mapping[str, Region]) -> list[Box]:
     """For the senses that count as shown. A sense has the same colour in each of its pictures."""
-    shown = view.shown(row)
-    regions = row.verdicts[str(view.judge)].regions if shown else {}
     return [
         Box(sense_name(reading), regions[reading.id], _COLOURS[index % len(_COLOURS)])
-        for index, reading in enumerate(row.case.readings)
+        for index, reading in enumerate(case.readings)
         if shown and reading.id in shown and reading.id in regions
     ]
 

@@ -36,6 +36,7 @@ class ExportedImage(TypedDict):
     rank: int | None
     source: str | None
     warnings: list[str]
+    prompt_warnings: list[str]
     error: str | None
     scores: dict[str, dict[str, float]]
     shows: dict[str, list[str]]
@@ -77,6 +78,7 @@ def _record(row: Row, views: Sequence[JudgeView], *, control: bool) -> ExportedI
         "rank": image.rank if image else None,
         "source": image.origin.file if image and image.origin else None,
         "warnings": list(image.warnings) if image else [],
+        "prompt_warnings": list(row.prompt.warnings),
         "error": row.error,
         "scores": {judge: verdict.scores for judge, verdict in verdicts if not verdict.error},
         "shows": {str(v.judge): ids for v in views if (ids := _shows(row, v)) is not None},
