@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from onesense import Rewriting, Runtime
 from onesense.core.errors import OnesenseError
 from onesense.core.inventory import INVENTORY_FILES, inventory
 from onesense.core.nouns import Case
@@ -14,7 +15,7 @@ from onesense.prompts.answers import Answer
 from onesense.prompts.fixer import fix
 from onesense.prompts.fixes import settle
 from onesense.prompts.noun_phrases import SENSE_NAMES, indefinite_article
-from onesense.prompts.resolving import apply_answers
+from onesense.prompts.resolving import apply_answers, rewriter_for
 from onesense.prompts.steering import rival_terms
 from onesense.prompts.strategies import strategy_named
 from onesense.prompts.users import AnsweredUser
@@ -55,6 +56,8 @@ def meaning(marked, word, sense_id, is_guess=True):
         ("a *brace*", "brace.teeth", "a dental brace"),
         ("a wall of *marble*", "marble.stone", "a wall of marble"),
         ("people on *Mars*", "mars.planet", "people on the planet Mars"),
+        ("a {red|tan} *bass*", "bass.guitar", "a {red|tan} electric bass guitar"),
+        ("level 2 *crane*", "crane.bird", "level 2 wading bird"),
         ("a steel *bat*", "bat.club", "a steel baseball bat"),
         ("a baseball *bat* made of ice", "bat.club", "a baseball bat made of ice"),
         ("an electric *bass*", "bass.guitar", "an electric bass guitar"),
@@ -84,6 +87,7 @@ def test_the_article_follows_the_sound(article, nouns):
     [
         (["the bird"], "A nurse and a wading bird"),
         (["I mean an origami crane."], "A nurse and an origami crane"),
+        (["the paper one"], "A nurse and a paper crane"),
         (["wooden"], "A nurse and a wooden crane"),
         (["it is made of paper"], "A nurse and a crane, it is made of paper"),
         (["not the bird"], "A nurse and a crane, not the bird"),
@@ -98,7 +102,10 @@ def test_answers_in_peoples_own_words(answers, scene):
     assert fixed.prompt == scene + rest
 
 
-def test_an_answer_for_an_unknown_span_is_refused():
+def test_an_answer_that_settles_nothing_is_refused():
+    for answer in ("Yes.", "2", "the"):
+        with pytest.raises(OnesenseError, match="names no reading"):
+            apply_answers("a crane", [answer])
     with pytest.raises(OnesenseError, match=r"'crate'.*crane"):
         apply_answers("a crane", {"crate": "bird"})
 
@@ -200,7 +207,8 @@ def test_the_fix_command(cli):
 
 def test_a_strategy_puts_a_persons_own_words_in_place():
     case = Case("c", "two cranes, 35mm", "prompt", ())
-    made = strategy_named("replaced").rewrite(case, 0, AnsweredUser(["a heron"]), None)
+    rewriter = rewriter_for(Rewriting(), Runtime(), "clarifier")
+    made = strategy_named("replaced").rewrite(case, 0, AnsweredUser(["a heron"]), rewriter)
     assert made.text == "two herons, 35mm"
 
 

@@ -86,16 +86,24 @@ def sense_named(about: Ambiguity, text: str) -> Reading | None:
 def own_name(homonym: str, text: str) -> NounPhrase | None:
     """A writer's own words for a thing, or None where they are a sentence."""
     text = _PREAMBLE.sub("", text.strip()).rstrip(".!")
-    if not words(text) or _IN_A_SENTENCE.search(text):
+    if says_nothing(text) or _IN_A_SENTENCE.search(text):
         return None
     name = read_noun_phrase(text)
     if look_up(name.head.casefold()).usual in ("VBN", "VBG", "IN", "RB"):  # "made of paper"
         return None
+    noun = look_up(homonym.casefold()).noun or homonym
+    if name.head.casefold() in ("one", "ones", "kind"):  # "the paper one"
+        return NounPhrase("a", name.modifiers, noun, name.tail)
     if not name.tail and look_up(name.head.casefold()).usual.startswith("JJ"):  # "wooden"
-        return NounPhrase("a", (*name.modifiers, name.head), homonym.casefold())
+        return NounPhrase("a", (*name.modifiers, name.head), noun)
     # "The heron" picks a kind of thing, and leaves the prompt's own article standing.
     is_kind = name.article in ("", "the") and not look_up(name.head.casefold()).plural
     return replace(name, article="a") if is_kind and text.isascii() else name
+
+
+def says_nothing(text: str) -> bool:
+    """As "yes" and "2" do, away from the question that they answer."""
+    return set(content_words(text)) <= {"yes", "no", "y", "n"}
 
 
 def looks_in(statement: str) -> tuple[str, str] | None:

@@ -1,5 +1,6 @@
 """What the guard does to one prompt."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -68,7 +69,8 @@ class Fixer:
                 for risk in findings.risks
             )
             return replace(unchanged, notes=(*notes, *risks))
-        is_bare_word = self.action == "fix" and len(words(prose_only(prompt))) == 1
+        plain = re.findall(r"\w+", prose_only(prompt))
+        is_bare_word = self.action == "fix" and len(plain) == 1
         if findings.alarms and (self.action == "expand" or is_bare_word):
             try:
                 return self._expanded(unchanged)

@@ -16,6 +16,8 @@ from onesense.prompts.fixes import Fix
 from onesense.prompts.rewriting_options import Rewriting
 
 logger = logging.getLogger(__name__)
+# A picture is waiting, so a silent server is given up on sooner than in a run.
+_IMPATIENT = Runtime(timeout=30.0, retries=1)
 
 
 class AmbiguityWarning(UserWarning):
@@ -54,6 +56,8 @@ def guard(
         raise OnesenseError("The action 'ask' and the `ask` callback go together.")
     if template is not None:
         rewriting = replace(rewriting, template=template)
+    if runtime is None and rewriting.lm_url:
+        runtime = _IMPATIENT
     detection = Detection(detector=detector, min_confidence=min_confidence, kinds=kinds)
     if detector == "lm":
         model = {name: value for name, value in vars(rewriting).items() if name.startswith("lm")}

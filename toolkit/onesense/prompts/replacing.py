@@ -50,7 +50,7 @@ class Place:
         opener = self.opener
         if opener and opener.text in _ONE:
             return False
-        counted = opener and (opener.text in _SEVERAL or opener.tag is Tag.NUMBER)
+        counted = opener and opener.text in _SEVERAL | word_list("number")
         return look_up(self.span.casefold().split()[-1]).plural or bool(
             counted and not self.modifies_next
         )
@@ -174,7 +174,7 @@ def _article_edits(place: Place, name: NounPhrase) -> list[Edit]:
         return []
     if name.article in ("the", "some") and not place.modifies_next:
         article = name.article
-    elif place.modifiers:
+    elif place.modifiers or words(place.prompt[opener.end : place.start]):  # "a {red|tan} bass"
         return []
     else:
         article = indefinite_article(name.text)

@@ -11,7 +11,7 @@ from onesense.core.runtime import Runtime
 from onesense.detection import Detection, detect_if_readable, examine
 from onesense.models.cache import PROCESS_MODELS
 from onesense.prompts import answer_joins, expansion
-from onesense.prompts.answers import answers_to, given_answers
+from onesense.prompts.answers import answers_to, given_answers, says_nothing
 from onesense.prompts.clarifying import ask_about_each, converse
 from onesense.prompts.fixes import Fix, settle
 from onesense.prompts.rewriter import Rewriter, RewriteSpec
@@ -114,6 +114,10 @@ def apply_answers(
     limits.check_prompt(negative_prompt or "", "The negative prompt")
     found = examine(prompt, detection, runtime).ambiguities
     given = given_answers(answers, found)
+    if empty := [answer.text for answer in given if says_nothing(answer.text)]:
+        raise OnesenseError(
+            f"The answer {empty[0]!r} names no reading. Say what you mean in words."
+        )
     fixed = settle(prompt, given, steer=steer, negative_prompt=negative_prompt)
     answered = [answer.about for answer in given]
     return replace(fixed, unresolved=tuple(a for a in found if a not in answered))
