@@ -77,8 +77,8 @@ def check_space(name: str, work: Path, torch: str | None) -> str:
     if torch and (pin := re.search(r"(?m)^torch==.*", requirements)) and pin[0] != torch:
         requirements = requirements.replace(pin[0], torch)
         notes.append(f"with {torch} in place of {pin[0]}")
-    # The platform adds the Gradio that the card names.
-    (work / "requirements.txt").write_text(f"{requirements}\ngradio=={card['sdk_version']}\n")
+    added = (ROOT / "scripts/space_builder.txt").read_text("utf-8").format(**card)
+    (work / "requirements.txt").write_text(f"{requirements}\n{added}")
     programs = environment(work, python, "-r", "requirements.txt")
     with serving(programs / "python", space / card["app_file"]) as page:
         done = use_page(page)
