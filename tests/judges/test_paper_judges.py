@@ -17,6 +17,7 @@ from onesense.models.pretrained import is_looping
 from onesense.models.weights import pin
 from support.paths import PROGRAMS
 from support.servers import Response, completion, free_port
+from support.tiny_encoders import tiny_dual_encoder
 from support.tiny_pipelines import tokenizer
 
 WORDS = {case.id: case for case in load_benchmark("homonyms").cases}
@@ -199,22 +200,6 @@ def test_a_ranker_gives_plain_cosines(data, shared_siglip):
     found = assess("ranker:google/siglip-base-patch16-224", picture)
     assert 0 < found.scores["tree"] < 0.3
     assert found.scores["tree"] == found.raw["cosines"][0]
-
-
-def tiny_dual_encoder(family, folder):
-    tower = {
-        "hidden_size": 8,
-        "intermediate_size": 8,
-        "num_hidden_layers": 1,
-        "num_attention_heads": 1,
-    }
-    text = tower | {"vocab_size": 100, "bos_token_id": 0, "eos_token_id": 2, "pad_token_id": 0}
-    config = getattr(transformers, f"{family}Config")(
-        text_config=text, vision_config=tower | {"patch_size": 16}
-    )
-    getattr(transformers, f"{family}Model")(config).save_pretrained(folder)
-    images = getattr(transformers, f"{family}ImageProcessorPil")()
-    getattr(transformers, f"{family}Processor")(images, tokenizer(64)).save_pretrained(folder)
 
 
 @pytest.mark.parametrize("family", ["CLIP", "Siglip", "Siglip2"])
