@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +14,7 @@ from transformers import AutoModel, AutoModelForImageTextToText, AutoProcessor
 
 import onesense
 from benchmarks.timing import Options, race
-from onesense.judges import load_judge, resolve_judge
+from onesense.judges import Judge, load_judge, resolve_judge
 from onesense.judges import similarity as similarity_judge
 from onesense.judges import yes_probability as yes_judge
 from onesense.models.generators import CONTROL, generator_module
@@ -121,3 +122,27 @@ def similarity(options: Options) -> dict[str, Any]:
             return found
 
         return race(cases, product, baseline, "one image and its sense texts per call", _close)
+
+
+def default_judge(options: Options) -> dict[str, Any]:
+    """The methods' scores differ by design, so they agree where they name the same sense.
+
+    Texts are encoded before the timing starts: a run does that once for all of a word's seeds.
+    """
+    windows, crops = _similarity_judge(), _similarity_judge(method="crops")
+    cases = [case for case in WORDS if case.id in ("palm", "ring", "train")]
+    pictures = {case: pictograms([case.readings[0].phrase] * 4) for case in cases}
+    for case in cases:
+        windows.assess(case, pictures[case][:1]), crops.assess(case, pictures[case][:1])
+
+    def best_senses(judge: Judge, case: onesense.Case) -> dict[tuple[str, int], str]:
+        found = (judge.assess(case, [picture])[0].scores for picture in pictures[case])
+        return {(case.id, n): max(scores, key=scores.__getitem__) for n, scores in enumerate(found)}
+
+    baseline = "the whole image and four crops, as in version 0.1.0"
+    return race(cases, partial(best_senses, windows), partial(best_senses, crops), baseline)
+
+
+def _similarity_judge(**options: object) -> Judge:
+    choice = onesense.JudgeChoice("similarity", options=options)
+    return load_judge(resolve_judge(choice, None), RUNTIME)

@@ -36,7 +36,8 @@ def real_senses() -> Figures:
 
 
 def real_senses_crops() -> Figures:
-    return _real_senses("crops")
+    """The method and the inventory of version 0.1.0."""
+    return _real_senses("crops", inventory="1")
 
 
 def duplicates() -> Figures:
@@ -65,17 +66,20 @@ def control() -> Figures:
     return {"false_alarms": _share(len(alarms), len(images)), "words": alarms}
 
 
-def _judged(source: Path, folder: str, method: str = "windows") -> list[ExportedImage]:
-    onesense.import_images(source, folder)
+def _judged(
+    source: Path, folder: str, method: str = "windows", inventory: str | None = None
+) -> list[ExportedImage]:
+    onesense.import_images(source, folder, senses=inventory)
     onesense.judge(folder, [onesense.JudgeChoice(JUDGE, options={"method": method})])
     return list(onesense.export(folder))
 
 
-def _real_senses(method: str) -> Figures:
+def _real_senses(method: str, inventory: str | None = None) -> Figures:
     manifest = DATA / "real_senses" / "manifest.csv"
     rows = {row["file"]: row for row in read_table(manifest, ["file", "word", "shows"])}
     with TemporaryDirectory() as folder:
-        judged = [(rows[str(i["source"])], i) for i in _judged(manifest, folder, method)]
+        exported = _judged(manifest, folder, method, inventory)
+    judged = [(rows[str(image["source"])], image) for image in exported]
     images = [
         Labelled(
             row["word"],

@@ -75,7 +75,7 @@ def test_import_judge_and_report_are_right_on_a_sample(cli, data, tmp_path):
 
 def test_one_instrument_is_one_sense_where_the_inventory_lists_two(similarity_judge, real):
     (bass,) = (case for case in load_benchmark("homonyms", "1").cases if case.id == "bass")
-    found = similarity_judge.assess(bass, [real(f"1/bass/{n}") for n in (33, 75, 109)])
+    found = similarity_judge.assess(bass, [real(f"1/bass/{n}") for n in (37, 75, 109)])
     for seen in found:
         assert [s for s, score in seen.scores.items() if score >= 0.5] in (
             ["guitar"],
