@@ -122,6 +122,7 @@ def test_each_rate_gives_the_images_that_it_rests_on(cli, tmp_path):
     assert result["rated_images"] == {"hdr": 16, "pffr": 16, "single_sense": 16, "faithfulness": 8}
     assert table(cli("report", tmp_path, "--csv").out)[0]["hdr_images"] == "16"
     shown = cli("report", tmp_path, "--by", "word").out
+    assert "the 3 images that set has not scored" in shown
     assert "n=8" in shown and "Nothing to measure in 1 prompt" in shown and "“a teapot”" in shown
     (line,) = (line for line in shown.splitlines() if line.startswith("a teapot"))
     assert "nothing to measure" in line and "–" not in line
@@ -207,9 +208,9 @@ def test_missed_cases_are_listed_by_strategy_worst_first_and_never_at_zero(cli, 
     fabricate(tmp_path, WORDS[:3], shows, strategies=["raw", "expanded"])
     listed = cli("report", tmp_path).out.split("Missed most often")[1].split("\n\n")[0]
     assert [line.split() for line in listed.splitlines()[3:]] == [
-        ["w1", "m", "raw", "70%", "10"],
-        ["w0", "m", "expanded", "40%", "10"],
-        ["w0", "m", "raw", "20%", "10"],
+        ["w1", "m", "raw", "70.0%", "10"],
+        ["w0", "m", "expanded", "40.0%", "10"],
+        ["w0", "m", "raw", "20.0%", "10"],
     ]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from onesense.labels.verdicts import HUMAN
 from onesense.models.generators import CONTROL_NOTICE
-from onesense.reports.presentation import counted
+from onesense.reports.presentation import by_lead_judge, counted
 from onesense.reports.shapes import Rate, Report
 
 _NAMED = 8
@@ -57,6 +57,10 @@ def _about_the_run(result: Report) -> Iterator[str]:
         yield "No judge has seen these images. Run `onesense judge` on the run."
     if any(row["pending"] for row in rows):
         yield "The run is unfinished, so these figures cover only part of it."
+    if result["judge"] not in (None, HUMAN) and (
+        count := sum(row["unscored"] for row in by_lead_judge(result, rows))
+    ):
+        yield f"No rate counts the {counted(count, 'image')} that {result['judge']} has not scored."
     if seeds := result["stopped_early"]:
         yield "This run stopped early, at {drawn} of {planned} seeds for each case.".format(**seeds)
     for model in result["ignores_seeds"]:
@@ -85,7 +89,7 @@ def _about_the_prompts(result: Report) -> Iterator[str]:
         )
     if any(row["truncated"] for row in result["results"]):
         yield "Truncated: a text encoder did not read the end of the prompt."
-    for row in (row for row in result["results"] if row["judge"] == result["judge"]):
+    for row in by_lead_judge(result, result["results"]):
         images = f"{row['model']}'s {row['strategy']} images"
         if count := row["negative_prompt_ignored"]:
             yield (

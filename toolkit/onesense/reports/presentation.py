@@ -9,7 +9,7 @@ from onesense.labels.verdicts import HUMAN
 from onesense.reports.rates import COUNTS
 from onesense.reports.senses import LEAST_IMAGES
 from onesense.reports.shapes import Diversity, Names, Report, Result, WordSenses
-from onesense.stats.metrics import METRICS, NO_DUPLICATE, SENSE_METRICS
+from onesense.stats.metrics import METRICS, NO_DUPLICATE, SENSE_METRICS, sense_name
 
 Named = TypeVar("Named", bound=Names)
 
@@ -124,7 +124,7 @@ def missed_table(by_case: Sequence[Result], most: int) -> TextTable:
     missed.sort(key=lambda entry: (-entry[0], entry[1]["unscored"] - entry[1]["images"]))
     rows = [
         [
-            *map(Cell, (row["case"], model_name(row), row["strategy"], f"{share:.3g}%")),
+            *map(Cell, (row["case"], model_name(row), row["strategy"], f"{share:.1f}%")),
             Cell(f"{row['images'] - row['unscored']:,}"),
         ]
         for share, row in missed[:most]
@@ -170,14 +170,21 @@ def by_lead_judge(result: Report, rows: Iterable[Named]) -> list[Named]:
     return [row for row in rows if row["judge"] == result["judge"]]
 
 
-def finding(case: Case, shown: set[str] | None) -> str:
-    """A verdict in plain words, such as "shows both: tree, hand"."""
+def finding(case: Case, shown: set[str] | None, *, brief: bool = False) -> str:
+    """A verdict in plain words, such as "shows both: tree, hand".
+
+    A sentence's senses are given as phrases, unless `brief`.
+    """
     if shown is None:
         return "not scored"
     if shown in ({DUPLICATE}, {NO_DUPLICATE}):
         return "shows several senses" if DUPLICATE in shown else "shows one sense at most"
     found = [reading for reading in case.readings if reading.id in shown]
-    names = ", ".join(r.id if r.group == "sense" else r.phrase for r in found)
+    found = [reading for reading in found if reading.kind != "stated"] or found
+    names = ", ".join(
+        sense_name(r) if r.group == "sense" or (brief and r.kind == "lexical") else r.phrase
+        for r in found
+    )
     if not found:
         return "shows none of the readings"
     if len(found) == 2 and found[0].group == found[1].group:

@@ -105,7 +105,7 @@ def _add_rates(result: Report, spec: Spec, rows: Sequence[Row]) -> None:
             senses = list(word_senses(names, parts))
             result["senses"] += senses
             result["diversity"] += diversity(names, senses)
-            if not names["control"]:
+            if not names["control"] and any(part.findings for part in parts):
                 real[strategy, view.judge].append(parts)
     for (strategy, judge), models in real.items():
         if len(models) > 1:
@@ -113,7 +113,10 @@ def _add_rates(result: Report, spec: Spec, rows: Sequence[Row]) -> None:
             names = {"model": label, "control": False, "strategy": strategy, "judge": judge}
             joined = joined_by_case([part for parts in models for part in parts])
             result["pooled"].append({**names, **summarise(joined)})
-            result["senses"] += word_senses(names, joined)
+            drawn_by = Counter(
+                w for parts in models for w in {s["word"] for s in word_senses(names, parts)}
+            )
+            result["senses"] += [s for s in word_senses(names, joined) if drawn_by[s["word"]] > 1]
 
 
 def _differences(spec: Spec, rows: Sequence[Row]) -> Iterator[Difference]:

@@ -73,7 +73,7 @@ def _tile(run: Run, row: Row, view: JudgeView) -> Tile:
         image=data_url(picture, SIDE) if picture else None,
         model=model_name({"model": row.model, "control": control}),
         prompt=row.prompt,
-        finding=finding(row.case, view.shown(row)),
+        finding=finding(row.case, view.shown(row), brief=True),
         missed=view.missed(row),
         duplicate=view.duplicate(row),
         boxes=boxes(row, view),
