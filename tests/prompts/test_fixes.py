@@ -93,6 +93,7 @@ def test_the_article_follows_the_sound(article, nouns):
         (["not the bird"], "A nurse and a crane, not the bird"),
         ({"Crane": "eagle", "nurse": "the nurse is old"}, "An old nurse and an eagle"),
         (["the nurse is a male", "the nurse is young"], "A young male nurse and a crane"),
+        (["the  nurse has a dark skin color"], "A dark-skinned nurse and a crane"),
         ([" "], "A nurse and a crane"),
     ],
 )

@@ -20,7 +20,7 @@ _IN_A_SENTENCE = re.compile(
 _LOOKS = re.compile(
     r"(?:the|his|her|their|my|our) (?P<person>.+?) (?:"
     r"(?:is|are) (?:an? )?(?P<adjective>female|male|young|old)s?"
-    r"|(?:has|have) (?P<skin>\w+) skin(?: colou?r)?)\.?",
+    r"|(?:has|have) (?:an? )?(?P<skin>\w+) skin(?: colou?r)?)\.?",
     re.IGNORECASE,
 )
 
@@ -108,7 +108,7 @@ def says_nothing(text: str) -> bool:
 
 def looks_in(statement: str) -> tuple[str, str] | None:
     """The person and the adjective in "the nurse is young" or "the nurse has dark skin color"."""
-    if match := _LOOKS.fullmatch(statement):
+    if match := _LOOKS.fullmatch(" ".join(statement.split())):
         return match["person"], (match["adjective"] or f"{match['skin']}-skinned").casefold()
     return None
 

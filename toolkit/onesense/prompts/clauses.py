@@ -10,10 +10,10 @@ _SENTENCE_END = re.compile(r"[.!?;](?!\S)|\n")
 _CLAUSE_END = re.compile(r"[,;|\n]|[.!?](?![^\s\"”])")
 
 
-def add_clause(prompt: str, after: int, text: str) -> Edit:
-    """An insertion at the end of the scene's sentence that holds the offset `after`."""
+def add_clause(prompt: str, after: int | None, text: str) -> Edit:
+    """An insertion at the end of the scene's sentence that holds `after`, or else of its last."""
     scene = scene_span(prompt) or (0, 0)
-    after = max(after, scene[0])
+    after = scene[1] if after is None else max(after, scene[0])
     stop = _SENTENCE_END.search(prose_only(prompt), after)
     earliest = max(after, min(scene[1], stop.start() if stop else len(prompt)))
     end = next(end for end in _clause_ends(prompt) if end >= earliest)

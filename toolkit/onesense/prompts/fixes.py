@@ -146,7 +146,7 @@ def settle(
             draft = _risk_draft(prompt, risk)
             drafts += [] if any(map(draft.overlaps, drafts)) else [draft]
     for answer, sense in stated:
-        after = answer.about.end if answer.about else 0
+        after = answer.about.end if answer.about else None
         drafts.append(_Draft("statement", [add_clause(prompt, after, answer.text)], sense))
     drafts.sort(key=lambda draft: (draft.start, draft.end))
     fixed = apply_edits(prompt, [edit for draft in drafts for edit in draft.edits])

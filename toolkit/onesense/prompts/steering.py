@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from onesense.core.nouns import Reading
 from onesense.core.prompt_syntax import Part, split_prompt
+from onesense.detection.lexicon import look_up
 from onesense.prompts.noun_phrases import forms_of, read_noun_phrase, short_name
 from onesense.prompts.words import content_words, words
 
@@ -55,13 +57,15 @@ def _excludes(part: Part) -> bool:
 def _term(homonym: str, rival: Reading, kept: set[str]) -> str:
     name = short_name(homonym, rival)
     described = read_noun_phrase(rival.description)
-    named = [*name.modifiers, name.head, *name.tail]
-    if name.head.casefold() in forms_of(homonym) and described.article:
-        named[len(name.modifiers)] = described.head
-    for candidate in (named, [*described.modifiers, described.head] if described.article else []):
-        free = [word for word in candidate if kept.isdisjoint(words(word))]
-        content = [index for index, word in enumerate(free) if content_words(word)]
+    kind = described.head.casefold()
+    is_kind = look_up(kind).usual.startswith("NN") and kind not in words(name.text)
+    if name.head.casefold() in forms_of(homonym) and described.article and is_kind:
+        name = replace(name, head=described.head)
+    for candidate in [name, replace(described, tail=())] if described.article else [name]:
+        whole = candidate.text.split()
+        free = [word for word in whole if kept.isdisjoint(words(word))]
+        free = free if free == whole else [word for word in free if content_words(word)]
         # A modifier alone, such as "wooden", names no rival.
-        if content[1:] or (content and free[content[0]] == candidate[-1]):
-            return " ".join(dict.fromkeys(free[content[0] : content[-1] + 1]))
+        if free[1:] or free == whole[-1:]:
+            return " ".join(free)
     return ""
