@@ -12,6 +12,7 @@ from scipy.stats import bootstrap, mannwhitneyu
 import onesense
 from measures import DATA
 from onesense.core.tables import read_table
+from onesense.judges.cascade import Settings
 from onesense.runs.export import ExportedImage
 from onesense.stats.intervals import rate
 
@@ -91,6 +92,7 @@ def _real_senses(method: str, inventory: str | None = None) -> Figures:
         for row, image in judged
     ]
     words = sorted({image.word for image in images})
+    cleared = [image.is_duplicate for image in images if image.score < Settings.clear_below]
     return {
         **_detection(images),
         "hdr": _share(sum(len(image.shown) > 1 for image in images), len(images)),
@@ -99,6 +101,7 @@ def _real_senses(method: str, inventory: str | None = None) -> Figures:
         "same_senses": _share(sum(image.shown == image.labelled for image in images), len(images)),
         "by_word": {word: _detection([i for i in images if i.word == word]) for word in words},
         "threshold_from_other_words": _held_out(images),
+        "cleared_by_cascade": {"duplicates": sum(cleared), "others": cleared.count(False)},
     }
 
 

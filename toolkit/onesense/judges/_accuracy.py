@@ -15,6 +15,6 @@ class Accuracy(NamedTuple):
 
 _REAL_SENSES = "240 Stable Diffusion and DALL-E 2 images of four words, mostly model-labelled"
 SIMILARITY_ACCURACY = {
-    "windows": Accuracy(18, 14, 222, 4, _REAL_SENSES),
+    "windows": Accuracy(18, 15, 222, 4, _REAL_SENSES),
     "crops": Accuracy(18, 11, 222, 14, _REAL_SENSES),
 }
