@@ -15,7 +15,7 @@ Round = Mapping[str, Sequence[float]]
 
 # Each bet is best for one distance from the truth, as a multiple of the aim, and has a share of
 # the error. The far ones let a large change show early.
-_BETS = {1: 0.7, 4: 0.2, 16: 0.1}
+_BETS = {1: 0.8, 4: 0.15, 16: 0.05}
 _LEAST_AIM = 0.01
 # How many values the guesses before any data are worth.
 _PRIOR_VALUES = 8

@@ -9,8 +9,9 @@ Outcome = Literal["passed", "failed", "undecided"]
 Figure = TypeVar("Figure", bound=Hashable)
 
 # A wrong pass needs one error on the figure that fell. A wrong failure may come from any figure,
-# or from lost images, so those share theirs.
-_ERROR = 0.04
+# or from lost images, so those share their 5%.
+_PASS_ERROR = 0.05
+_FALL_ERROR = 0.04
 _LOSS_ERROR = 0.01
 _LOSS_AIM = 0.05
 
@@ -23,7 +24,7 @@ class SequentialGate(Generic[Figure]):
         figures = list(figures)
         self._lows, self._highs = (
             {figure: RunningMean(lowest=-1, aim=self._allowed, error=error) for figure in figures}
-            for error in (_ERROR, _ERROR / len(figures))
+            for error in (_PASS_ERROR, _FALL_ERROR / len(figures))
         )
         self._lost = {
             figure: RunningMean(lowest=0, aim=_LOSS_AIM, error=_LOSS_ERROR / len(figures))
