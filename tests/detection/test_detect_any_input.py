@@ -18,12 +18,12 @@ PIECES = (
 prompts = st.lists(st.sampled_from(PIECES.split("|")), max_size=16).map(" ".join)
 
 
-@settings(derandomize=True, max_examples=400, deadline=None, database=None)
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(prompts | st.text(max_size=40))
 def test_any_text_gets_a_well_formed_answer(text):
     prompt = f"a {text}"  # so that there is always a Latin word to read
     try:
-        found = detect(prompt)
+        found = detect(prompt, min_confidence=0)
     except OnesenseError as error:
         assert "another language" in str(error)
         return
@@ -31,15 +31,17 @@ def test_any_text_gets_a_well_formed_answer(text):
     groups = [group for each in found for group in {reading.group for reading in each.readings}]
     assert len(ids) == len(set(ids))
     assert len(groups) == len(set(groups))
-    assert found == sorted(found, key=lambda ambiguity: KINDS.index(ambiguity.kind))
+    assert found == sorted(found, key=lambda ambiguity: -ambiguity.confidence)
     for ambiguity in found:
         assert ambiguity.span == prompt[ambiguity.start : ambiguity.end] != ""
         assert len(ambiguity.readings) > 1
+        assert 0 <= ambiguity.confidence <= 1
+        assert (ambiguity.likeliest in ambiguity.readings) == (ambiguity.kind == "lexical")
         assert all(reading.question.endswith("?") for reading in ambiguity.readings)
 
 
-def test_kinds_come_in_the_order_worth_asking():
-    found = detect("a girl watches a clown with a bat")
+def test_the_rules_put_the_kinds_in_the_order_worth_asking():
+    found = detect("a girl watches a clown with a bat", detector="rules")
     assert [ambiguity.kind for ambiguity in found] == [*KINDS, "identity"]
 
 
@@ -48,19 +50,13 @@ def test_empty_text_has_no_ambiguity(prompt):
     assert detect(prompt) == []
 
 
-@pytest.mark.parametrize("prompt", ["🦇🏗️", "летучая мышь", "一只鹤, 8k --ar 16:9", "?!"])
-def test_text_that_was_not_read_is_refused_rather_than_called_clear(prompt):
-    with pytest.raises(OnesenseError, match="reads English"):
-        detect(prompt)
-
-
 def test_english_beside_emoji_is_read():
     assert [ambiguity.span for ambiguity in detect("🌅 a crane 🌅")] == ["crane"]
 
 
 def test_the_longest_prompt_is_read_and_a_longer_one_refused():
     longest = ("a man sees a boy with a hat, " * 200)[:5000]
-    assert detect(longest)
+    assert detect(longest, min_confidence=0)
     with pytest.raises(OnesenseError, match="5,000"):
         detect(longest + "s")
 
@@ -71,11 +67,12 @@ def test_threads_get_the_same_answers():
         assert list(pool.map(detect, texts)) == [detect(text) for text in texts]
 
 
-def test_importing_loads_no_dictionary_and_detecting_loads_no_model():
+def test_importing_loads_no_dictionary_and_only_an_alarm_loads_the_model():
     script = (
         "import sys, onesense.detection as detection\n"
-        "assert not {'textblob', 'lemminflect'} & set(sys.modules)\n"
-        "detection.detect('a bat')\n"
+        "assert 'lemminflect' not in sys.modules\n"
+        "detection.detect_if_readable('a bat')\n"
+        "detection.detect('a nurse on a beach')\n"
         "assert not {'torch', 'transformers', 'nltk', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from onesense.detection import detect
+from onesense.detection import detect_if_readable as detect
 
 LINES = (Path(__file__).parent / "development_prompts.tsv").read_text("utf-8").splitlines()
 ROWS = [line.split("\t") for line in LINES if not line.startswith("#")]

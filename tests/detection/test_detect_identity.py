@@ -1,6 +1,6 @@
 import pytest
 
-from onesense.detection import detect
+from onesense.detection import detect_if_readable as detect
 
 
 def open_attributes(prompt):

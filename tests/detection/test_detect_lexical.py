@@ -1,7 +1,8 @@
 import pytest
 
 from onesense.core.inventory import inventory
-from onesense.detection import detect, homonym_senses
+from onesense.detection import detect_if_readable as detect
+from onesense.detection import homonym_senses
 from onesense.detection.homonyms import further_senses, homonyms
 
 
@@ -12,6 +13,12 @@ def spans(prompt):
 @pytest.mark.parametrize("frame", ["a {}", "A Photo Of The {}", "a ({}:1.2), oil painting, 8k"])
 def test_every_homonym_is_found_on_its_own(frame):
     assert [word for word in homonyms() if spans(frame.format(word)) != [word]] == []
+
+
+def test_each_words_usual_sense_is_one_of_its_senses():
+    assert [
+        word for word, homonym in homonyms().items() if not homonym.reading(homonym.usual)
+    ] == []
 
 
 def test_the_further_words_are_many_and_apart_from_the_benchmark():

@@ -1,6 +1,6 @@
 import pytest
 
-from onesense.detection import detect
+from onesense.detection import detect_if_readable as detect
 
 
 def structural(prompt):
@@ -96,6 +96,18 @@ def test_each_construction_is_found_and_worded(prompt, span, questions):
     assert ambiguity.span == span
     assert [reading.question for reading in ambiguity.readings] == questions
     assert ambiguity.question == questions[0]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "a cup beside a plaque that shows",
+        "a woman looking at a man andposing",
+        "a boy watches a girl holding",
+    ],
+)
+def test_a_question_that_is_no_sentence_is_not_asked(prompt):
+    assert structural(prompt) == []
 
 
 def test_a_reading_is_settled_by_its_statement():

@@ -11,6 +11,7 @@ from onesense.core.limits import check_prompt
 from onesense.core.runtime import Runtime
 from onesense.detection.ambiguity import Ambiguity, AmbiguityKind, Findings
 from onesense.detection.chat import ChatDetector
+from onesense.detection.classifier import ModelDetector
 from onesense.detection.rules import RuleDetector
 from onesense.models.cache import PROCESS_MODELS
 from onesense.models.language import DEFAULT_LANGUAGE_MODEL, load_language_model
@@ -69,7 +70,9 @@ def examine(
         if ambiguity.kind in detection.kinds and ambiguity.confidence >= detection.min_confidence
     ]
     kept.sort(key=lambda ambiguity: -ambiguity.confidence)
-    return Findings(prompt, tuple(kept), found.risks if "lexical" in detection.kinds else ())
+    asked = {ambiguity.start for ambiguity in kept if ambiguity.kind == "lexical"}
+    risks = found.risks if "lexical" in detection.kinds else ()
+    return Findings(prompt, tuple(kept), tuple(risk for risk in risks if risk.start not in asked))
 
 
 def detect(
@@ -106,7 +109,7 @@ def _load_detector(detection: Detection, runtime: Runtime) -> Detector:
         weights = _pin_language_model(detection)
         key = load_language_model, weights, runtime
         return ChatDetector(PROCESS_MODELS.get(key, lambda: load_language_model(weights, runtime)))
-    return RuleDetector()
+    return RuleDetector() if detection.detector == "rules" else ModelDetector()
 
 
 def _pin_language_model(detection: Detection) -> Weights:

@@ -33,7 +33,7 @@ def find_homonyms(parsed: Parse) -> Iterator[Ambiguity]:
 def _free_nouns(parsed: Parse) -> Iterator[Token]:
     """Nouns that grammar has not tied to one sense, as it has in "bass guitar" or "bank of fog"."""
     for index, outer in parsed.nouns():
-        if parsed.at(index - 1).text in ("no", "without") or _is_material(parsed, index):
+        if parsed.at(index - 1).text in ("no", "without") or _has_fixed_role(parsed, index):
             continue
         for phrase in filter(None, (outer, outer.complement)):
             if phrase.among("depicting"):
@@ -45,11 +45,14 @@ def _free_nouns(parsed: Parse) -> Iterator[Token]:
             yield token
 
 
-def _is_material(parsed: Parse, index: int) -> bool:
-    """Whether the noun at an index says what something is made of, which leaves it one sense."""
-    follows_made = parsed.at(index - 2).text in ("made", "carved", "built", "sculpted")
-    is_linked = parsed.at(index - 1).text in ("of", "out of", "from")
-    return follows_made and is_linked and parsed.at(index).among("material")
+def _has_fixed_role(parsed: Parse, index: int) -> bool:
+    """Whether a noun is a material, a garment or a medium by its place: "made of glass"."""
+    before, link, noun = (parsed.at(index - step) for step in (2, 1, 0))
+    if before.text in ("made", "carved", "built") and link.text in ("of", "out of", "from"):
+        return noun.among("material")
+    if before.is_person and link.text == "in" and noun.among("garment"):
+        return True
+    return noun.among("publication") and any(token.is_style for token in noun.modifiers)
 
 
 def _ends_a_name(parsed: Parse, token: Token) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from onesense.detection.ambiguity import Risk
 from onesense.detection.homonyms import Homonym, homonym_of
+from onesense.detection.lexical import cued_senses
 from onesense.detection.phrases import Parse, Phrase
 from onesense.detection.scene import Scene, cue_forms, read_scene
 from onesense.detection.tokens import Tag, Token
@@ -14,6 +15,7 @@ from onesense.detection.wordlists import words
 
 # Models seldom draw a second sense of a word that has one meaning for this share of writers.
 _SETTLED_SHARE = 0.85
+_SHORT_SCENE = 8  # Specific words.
 _LIFE = ("alive", "birdlife", "buglife")
 
 
@@ -24,7 +26,11 @@ def find_risks(parsed: Parse) -> Iterator[Risk]:
         if homonym is None or homonym.share >= _SETTLED_SHARE or token not in scene.content:
             continue
         own = _own_words(parsed, index)
-        intended = _sole_sense(homonym, own) or _living_sense(parsed, index, homonym)
+        intended = (
+            _sole_sense(homonym, own)
+            or _living_sense(parsed, index, homonym)
+            or _most_cued_sense(homonym, token, scene)
+        )
         if intended and (rival := _fed_sense(homonym, intended, phrase, own, scene)):
             senses = homonym.reading(intended), homonym.reading(rival)
             if senses[0] and senses[1]:
@@ -56,12 +62,22 @@ def _living_sense(parsed: Parse, index: int, homonym: Homonym) -> str | None:
     return next(living, None)
 
 
+def _most_cued_sense(homonym: Homonym, token: Token, scene: Scene) -> str | None:
+    """The sense that a short scene points to most, or the usual one where it points both ways."""
+    if token is not scene.subject or len(scene.specific) > _SHORT_SCENE:
+        return None
+    cued = cued_senses(homonym, token, scene)
+    if len(cued) < 2:
+        return None
+    return max(cued, key=lambda sense: (len(cued[sense]), sense == homonym.usual))
+
+
 def _fed_sense(
     homonym: Homonym, intended: str, phrase: Phrase, own: list[Token], scene: Scene
 ) -> str | None:
     """The other sense that the scene's things point to most."""
-    others = scene.bearing_on(phrase.head, scene.specific)
-    things = [token for token in others if token.tag is Tag.NOUN and token not in own]
+    others = [token for token in scene.bearing_on(phrase.head, scene.content) if token not in own]
+    things = [token for token in others if token.tag is Tag.NOUN and token.lemma in scene.depicted]
     cued = homonym.cued_by(_forms(things) - homonym.cues[intended] - words("weak_cue"))
     return max(cued, key=lambda sense: len(cued[sense]), default=None)
 

@@ -22,9 +22,8 @@ class RuleDetector:
 def apply_rules(parsed: Parse) -> Findings:
     check_english(parsed)
     found = [*find_structural(parsed), *find_homonyms(parsed), *find_open_identities(parsed)]
-    doubted = {ambiguity.start for ambiguity in found if ambiguity.kind == "lexical"}
     return Findings(
         parsed.prompt,
         tuple(replace(ambiguity, confidence=_CONFIDENCE[ambiguity.kind]) for ambiguity in found),
-        tuple(risk for risk in find_risks(parsed) if risk.start not in doubted),
+        tuple(find_risks(parsed)),
     )

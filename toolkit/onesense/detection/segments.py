@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, takewhile
+from itertools import dropwhile, groupby, takewhile
 from typing import Literal
 
 from onesense.core.prompt_syntax import split_prompt
@@ -63,7 +63,7 @@ def scene_span(prompt: str) -> tuple[int, int] | None:
 def scene_tokens(prompt: str, segments: list[Segment]) -> list[Token]:
     """The scene's tokens, with the marks that part them."""
     left_out = [segment for segment in segments if segment.role != "scene"]
-    return _outside(tokenize(prompt), left_out)
+    return list(dropwhile(_is_mark, _outside(tokenize(prompt), left_out)))
 
 
 def _outside(tokens: list[Token], segments: list[Segment]) -> list[Token]:

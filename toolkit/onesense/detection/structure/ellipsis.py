@@ -64,6 +64,8 @@ def find_gaps(parsed: Parse) -> Iterator[Ambiguity]:
         opens = parsed.ends_clause(index - 1) or parsed.at(index - 1).tag is Tag.CONJUNCTION
         if not (opens and added.is_animate):
             continue
+        if parsed.at(index - 2).is_noun and parsed.at(index - 3).is_noun:
+            continue  # "gives a cat a fish and a dog a bone" repeats both objects
         relation = _last_relation(parsed, index)
         if thing.is_noun and thing.opener and relation and relation.verb:
             action, end = f"{relation.action} {full_name(thing)}", thing.end
