@@ -34,7 +34,7 @@ ENCODER = Weights(
 )
 # Each alarm costs an embedding. Past this many, a prompt is too long for any to be worth asking.
 _MOST_WEIGHED = 4
-_BARE_WORD_CONFIDENCE = 0.6
+_BARE_WORD_CONFIDENCE, _SUREST = 0.6, 0.99
 
 
 class ModelDetector:
@@ -65,7 +65,7 @@ def _weighed(found: Ambiguity, parsed: Parse, scene: Scene, embed: Embed) -> Amb
             confidence = max(confidence, _BARE_WORD_CONFIDENCE)
         elif has_one_usual_sense(found, parsed, scene, embed):
             confidence = min(confidence, 1 - max(chances))
-    return replace(found, confidence=round(confidence, 2))
+    return replace(found, confidence=min(round(confidence, 2), _SUREST))
 
 
 def confidence_from(evidence: Evidence, weights: Mapping[str, float]) -> float:

@@ -23,7 +23,7 @@ def find_homonyms(parsed: Parse) -> Iterator[Ambiguity]:
         homonym = homonym_of(token)
         if homonym is None or _is_settled_by_cues(homonym, token, scene):
             continue
-        if _ends_a_name(parsed, token):
+        if _ends_a_name(parsed, token) or _is_spelled_out(parsed, token, homonym):
             continue
         stands_alone = scene.depicted == {token.lemma} and not parsed.has_lettering
         if stands_alone or (token.start in free and _is_sparse(homonym, token, scene)):
@@ -61,6 +61,17 @@ def _ends_a_name(parsed: Parse, token: Token) -> bool:
         return False
     before = parsed.between(0, token.start)[-1]
     return before.tag in (Tag.NOUN, Tag.ADJECTIVE) and parsed.prompt[before.start].isupper()
+
+
+def _is_spelled_out(parsed: Parse, token: Token, homonym: Homonym) -> bool:
+    """Whether the word before is a cue that a sense's own phrase uses: "a wax seal"."""
+    before = parsed.between(0, token.start)[-1:]
+    return any(
+        word.text in homonym.cues.get(sense.id, ()) and word.text in sense.phrase.split()
+        for word in before
+        for sense in homonym.senses
+        if not word.among("weak_cue")
+    )
 
 
 def is_narrowed(phrase: Phrase) -> bool:
