@@ -21,6 +21,8 @@ BARE = REPLY.removesuffix(".")
             "a Crane in fog",
             'A red ((Crane)) holds a sign, "HELLO", in the [fog].',
         ),
+        ('a crane with a sign "HELLO", 8k', 'a crane with a sign "HELLO"', f"{BARE}, 8k"),
+        ('a crane sign "HI", 8k', 'a crane sign "HI"', f'a crane sign "HI". {BARE}, 8k'),
         ("a {red|tan} crane, 8k", "a crane", f"a {{red|tan}} crane. {BARE}, 8k"),
     ],
 )

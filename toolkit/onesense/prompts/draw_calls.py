@@ -31,8 +31,8 @@ class DrawCall:
     def uses_negative_prompt(self) -> bool:
         """A function is taken at its word. A pipeline often accepts one and never encodes it."""
         pipeline, options = self._draw, self._options
-        if isinstance(pipeline, partial):
-            pipeline, options = pipeline.func, pipeline.keywords | options
+        if isinstance(self._draw, partial):
+            pipeline, options = self._draw.func, self._draw.keywords | options
         is_given = self._value(_NEGATIVE) is not None
         if not hasattr(type(pipeline), "components"):
             return is_given or _NEGATIVE in self._parameters

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import accumulate, takewhile
 
 from onesense.core.errors import ItemError
-from onesense.core.prompt_syntax import Part, split_prompt
-from onesense.detection import scene_span
+from onesense.core.prompt_syntax import Part, is_prose, split_prompt
+from onesense.detection import Segment, scene_span, split_segments
 from onesense.prompts.words import words
 
 _ENDS_SCENE = ("negative", "settings", "flag", "keyword")
@@ -51,6 +51,8 @@ def read_scene(prompt: str, language: str = "en") -> Scene:
     # Only in English can tags be told from the scene.
     span = scene_span(prompt) if language == "en" else None
     start, end = span or (described[0].start, described[-1].end)
+    lettering = _lettering_after(prompt, end) if span else None
+    end = lettering.end if lettering else end
     within = takewhile(lambda p: p.kind not in _ENDS_SCENE, (p for p in parts if p.end > start))
     end = min(end, max(part.end for part in within))
     start, end = _with_whole_groups(parts, start, end)
@@ -67,6 +69,15 @@ def read_scene(prompt: str, language: str = "en") -> Scene:
         if p.start < end and start < p.end
     )
     return Scene(prompt, start, end, tuple(clipped))
+
+
+def _lettering_after(prompt: str, end: int) -> Segment | None:
+    """In 'a sign that says "HI"', the clause would dangle from any other ending."""
+    for segment in split_segments(prompt):
+        is_next = segment.start >= end and not prompt[end : segment.start].strip()
+        if is_next and segment.role == "lettering":
+            return None if is_prose(prompt, segment.start, segment.end) else segment
+    return None
 
 
 def _with_whole_groups(parts: Sequence[Part], start: int, end: int) -> tuple[int, int]:
