@@ -48,7 +48,7 @@ def config(folder: str | Path) -> str:
 def _caveats(spec: Spec) -> Iterator[str]:
     if any(model.source == IMPORTED for model in spec.models.values()):
         yield "The run's imported images are not repeated."
-    if spec.rounds:
+    if spec.rounds and spec.rounds.drawn < len(spec.seeds):
         yield "The run stopped early. This asks for all of its seeds."
     clarifier = spec.rewriting.clarifier
     if clarifier and clarifier.shots and clarifier.shots != read_shots(None, clarifier.mode):
