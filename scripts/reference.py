@@ -52,12 +52,17 @@ def _groups(command: argparse.ArgumentParser) -> list[argparse._ArgumentGroup]:
 def _flag_table(actions: Sequence[argparse.Action]) -> str:
     rows = []
     for action in actions:
-        value = "|".join(action.choices) if action.choices else action.metavar or action.dest.upper()
+        value = (
+            "|".join(action.choices) if action.choices else action.metavar or action.dest.upper()
+        )
         words = [*action.option_strings, *(value if isinstance(value, tuple) else [value])]
         name = " ".join(action.option_strings if action.nargs == 0 else words)
         about = (action.help or "").replace("%%", "%").replace("<", "&lt;")
         if action.dest != "help" and (action.option_strings or about):
-            cells = f"`{name}`", about + " (required)" * (action.required and bool(action.option_strings))
+            cells = (
+                f"`{name}`",
+                about + " (required)" * (action.required and bool(action.option_strings)),
+            )
             rows.append("| {} | {} |".format(*(cell.replace("|", "\\|").strip() for cell in cells)))
     return "\n".join(["| Argument | |", "|---|---|", *rows]) if rows else ""
 
@@ -70,7 +75,9 @@ def python_page() -> str:
     """Read from the source, so that no library is imported."""
     stub = ast.parse((ROOT / "toolkit/onesense/__init__.pyi").read_text("utf-8"))
     imports = [node for node in stub.body if isinstance(node, ast.ImportFrom)]
-    public = [_find(f"onesense.{node.module}", name.name) for node in imports for name in node.names]
+    public = [
+        _find(f"onesense.{node.module}", name.name) for node in imports for name in node.names
+    ]
     found = sorted(filter(None, public), key=lambda pair: (pair[1].name.lower(), pair[1].name))
     parts = ["# Python", _GENERATED, "Every name is imported from `onesense`."]
     results: dict[str, ast.ClassDef] = {}

@@ -97,17 +97,24 @@ def visitors(app, tmp_path_factory):
 
 
 def write(page, prompt):
-    page.fill("#prompt input", prompt)
+    page.fill("#prompt textarea", prompt)
     expect(page.locator("#questions .reading")).to_have_text(prompt)
 
 
 def compare(page, raw):
     """The three final prompts, once the work that starts with `raw` has ended."""
     page.click("#start")
+    return finished(page, raw)
+
+
+def finished(page, raw):
     expect(page.locator("#results .final").first).to_have_text(raw)
     expect(page.get_by_text("Download with settings")).to_be_visible()
     expect(page.get_by_role("button", name="Stop")).to_be_hidden()
-    return page.locator("#results .final").all_inner_texts()
+    kept = (
+        "p => [...p.childNodes].filter(n => n.nodeName != 'DEL').map(n => n.textContent).join('')"
+    )
+    return [prompt.evaluate(kept) for prompt in page.locator("#results .final").all()]
 
 
 def choose(page, label, option):
@@ -124,11 +131,12 @@ def test_from_typing_to_three_columns_and_a_download(page):
     expect(page.locator("#questions :checked")).to_have_count(0)
     page.get_by_label("an open human hand").check()
 
-    prompts = ["palm", "A palm stands in scene number 0.", "palm, an open human hand"]
+    prompts = ["palm", "A palm stands in scene number 0.", "an open human hand"]
     assert compare(page, "palm") == prompts
     expect(page.locator("#results img")).to_have_count(3)
     expect(page.locator("#results .finding span")).to_have_text(["shows both: tree, hand"] * 3)
-    expect(page.locator("[data-strategy=clarified] ins")).to_have_text(", an open human hand")
+    expect(page.locator("[data-strategy=clarified] ins")).to_have_text("an open human hand")
+    expect(page.locator("[data-strategy=clarified] del")).to_have_text("palm")
     expect(page.locator("#results .credit")).to_contain_text("Images: tiny-sd.")
 
     with page.expect_download() as download:
@@ -151,7 +159,7 @@ def test_a_clear_prompt_is_said_to_be_clear(page):
 def test_markup_stays_text(page):
     write(page, prompt := f"a bat, {MARKUP}")
     page.get_by_label("Your own answer").first.fill(MARKUP)
-    assert compare(page, prompt)[2] == f"{prompt}, {MARKUP}"
+    assert compare(page, prompt)[2].count(MARKUP) == 2
     expect(page.locator("img[src=x], #results b, #questions b")).to_have_count(0)
     assert page.evaluate("window.broken") is None
 
@@ -159,7 +167,7 @@ def test_markup_stays_text(page):
 def test_one_column_fails_alone_and_tells_no_secret(page):
     write(page, "an unwritable bat")
     compare(page, "an unwritable bat")
-    expect(page.locator("[data-strategy=expanded] .problem")).to_contain_text("no usable scene")
+    expect(page.locator("[data-strategy=expanded] .problem")).to_contain_text("its server failed")
     expect(page.locator("#results img")).to_have_count(2)
     assert not re.search(f"{SECRET}|/srv/private|pytest-", page.content())
 
@@ -184,6 +192,80 @@ def test_columns_fill_as_they_finish_and_the_work_can_be_stopped(page, writer, m
     assert not [request for request in writer.requests if b"seal" in request.body]
 
 
+@pytest.mark.parametrize("stop", [True, False])
+def test_the_newest_request_wins_while_an_older_one_is_at_work(page, writer, monkeypatch, stop):
+    asked, released = threading.Event(), threading.Event()
+    monkeypatch.setattr(
+        writer, "hold", lambda text: text == "seal" and (asked.set(), released.wait(PATIENCE))
+    )
+    write(page, "seal")
+    page.click("#start")
+    assert asked.wait(PATIENCE)
+    if stop:
+        page.get_by_role("button", name="Stop").click()
+    write(page, "bat")
+    newest = compare(page, "bat")
+    released.set()
+    page.wait_for_timeout(1000)
+    assert finished(page, "bat") == newest
+
+
+def test_a_long_prompt_is_kept_whole_or_refused_in_words(page):
+    write(page, prompt := "a crane, " + "soft light, " * 40 + "35mm")
+    assert compare(page, prompt)[0] == prompt
+    page.fill("#prompt textarea", "a" * 5001)
+    expect(page.locator("#questions")).to_contain_text("5,001 characters, and the limit is 5,000")
+    page.click("#start")
+    expect(page.locator("#results")).to_contain_text("the limit is 5,000")
+    expect(page.get_by_text("Download with settings")).to_be_hidden()
+
+
+def test_russian_that_is_not_translated_is_not_read(page):
+    page.fill("#prompt textarea", "кран у реки, 4k photo")
+    expect(page.locator("#questions")).to_contain_text("Not read")
+
+
+def test_enter_submits_own_words_which_are_not_judged_as_met(page):
+    write(page, "a crane")
+    page.get_by_label("Your own answer").fill("a paper bird")
+    page.keyboard.press("Enter")
+    assert finished(page, "a crane")[2] == "a paper bird"
+    expect(page.locator("#results .finding strong").last).to_have_text(
+        "Not judged against your answer"
+    )
+
+
+def test_a_picture_answers_and_a_link_restores_the_comparison(page):
+    write(page, "palm")
+    page.get_by_role("button", name="Show me each reading").click()
+    expect(page.locator("#previews img")).to_have_count(2)
+    page.locator("#previews button", has_text="an open human hand").click()
+    expect(page.locator("#questions :checked")).to_have_value("an open human hand")
+    page.get_by_label("Add a column that steers").check()
+    compare(page, "palm")
+    expect(page.locator("[data-strategy=steered] .negative")).to_contain_text("tree")
+
+    page.goto(page.url.replace("seed=0", "seed=4"))
+    expect(page.locator("#questions :checked")).to_have_value("an open human hand")
+    hand = "an open human hand"
+    assert compare(page, "palm") == ["palm", "A palm stands in scene number 4.", hand, hand]
+    page.get_by_label("Add a column that steers").uncheck()
+    page.get_by_role("button", name="Show me each reading").click()
+    expect(page.locator("#previews img")).to_have_count(2)
+    write(page, "date")
+    expect(page.locator("#previews img").first).to_be_hidden()
+
+
+def test_a_no_rules_a_reading_out(page, app):
+    page.goto(f"{app}/?prompt=date&style=questions")
+    first, second, third = (page.locator(".question").nth(number) for number in range(3))
+    for question in (first, second):
+        question.get_by_label("No", exact=True).check()
+    assert compare(page, "date")[2] == third.get_by_label("Yes", exact=True).input_value()
+    page.goto(app)
+    page.wait_for_selector(".question")
+
+
 def test_the_options_and_the_control_that_stands_in_for_a_broken_model(page):
     page.get_by_role("button", name="Options").click()
     choose(page, "Image model", "broken")
@@ -191,19 +273,19 @@ def test_the_options_and_the_control_that_stands_in_for_a_broken_model(page):
     page.get_by_label("Seed", exact=True).fill("7")
     page.get_by_label("Yes/no questions").check()
     page.get_by_label("My prompt is in Russian").check()
-    page.fill("#prompt input", "кран у реки")
+    page.fill("#prompt textarea", "кран у реки")
     expect(page.locator("#questions")).to_contain_text("is translated when you leave the box")
-    page.locator("#prompt input").blur()
+    page.locator("#prompt textarea").blur()
     expect(page.locator("#questions .reading")).to_have_text("In English: a crane by the river")
     expect(page.locator("#questions .chip")).to_have_text(["Yes", "No", "Skip"])
     page.get_by_label("Your own answer").fill("no")
 
-    assert compare(page, "a crane by the river")[-1].endswith("wading bird")
+    assert compare(page, "a crane by the river")[-1].endswith("wading bird by the river")
     tags = ["Control · seed 7", "Control · seed 8"] * 3
     expect(page.locator("#results .tag")).to_have_text(tags)
     expect(page.locator("#notices")).to_contain_text("The image model broken is not available")
     assert "pytest-" not in page.content()
-    page.reload()
+    page.goto(page.url.partition("?")[0])
     page.wait_for_selector(".question")
 
 
@@ -218,6 +300,8 @@ def test_browsing_a_run(page):
     expect(page.locator(".strip").last.locator("img").first).to_be_visible()
     page.get_by_role("button", name="Next").click()
     expect(words).to_have_text([re.compile("seal")])
+    leave_and_return(page)
+    expect(page.locator("#listing")).to_contain_text("page 2 of 2")
     page.get_by_label("Word", exact=True).fill("cra")
     expect(words).to_have_text([re.compile("crane")])
     choose(page, "Verdict", "Several senses")
@@ -225,6 +309,22 @@ def test_browsing_a_run(page):
     page.get_by_label("Word", exact=True).fill("")
     expect(words).to_have_text([re.compile("seal")])
     expect(page.locator("#listing .finding").first).to_contain_text("shows both: a, b")
+    choose(page, "Type", "homonym")
+    leave_and_return(page)
+    expect(page.locator("#listing")).to_contain_text("type “homonym”, verdict “Several senses”")
+    expect(page.get_by_label("Type", exact=True)).to_have_value("homonym")
+
+
+def leave_and_return(page):
+    page.get_by_role("tab", name="Compare").click()
+    with page.expect_response(lambda reply: is_listing(reply.request)) as listing:
+        page.get_by_role("tab", name="Browse").click()
+    listing.value.finished()
+    page.wait_for_timeout(500)
+
+
+def is_listing(request):
+    return "queue/join" in request.url and len(request.post_data_json["data"]) == 6
 
 
 def test_checking_an_uploaded_image(page, tmp_path):
@@ -237,13 +337,19 @@ def test_checking_an_uploaded_image(page, tmp_path):
     expect(page.locator("#upload img")).to_be_visible()
     page.click("#check")
     expect(page.locator("#senses .finding")).to_contain_text("shows both: tree, hand")
+    page.locator("#upload").get_by_role("button", name="Remove Image").click()
+    Image.linear_gradient("L").save(tmp_path / "other.png")
+    page.locator("#upload [type=file]").set_input_files(tmp_path / "other.png")
+    expect(page.locator("#senses")).to_contain_text("Which senses does an image show?")
 
 
 def test_the_api_routes(visitors):
     client, _ = visitors
     assert set(client.view_api(return_format="dict")["named_endpoints"]) == {
         "/compare",
+        "/clarify",
         "/detect",
+        "/fix",
         "/expand",
     }
     (found,) = client.predict("a palm", api_name="/detect")["ambiguities"]
@@ -260,13 +366,13 @@ def test_the_api_routes(visitors):
 @pytest.mark.parametrize(
     ("route", "arguments", "cause"),
     [
-        ("/compare", ("a" * 301,), "limit is 300"),
+        ("/compare", ("a" * 5001,), "limit is 5,000"),
         ("/compare", ("palm", "", -1), "seed must be"),
         ("/detect", ("",), "Type a prompt"),
         (
             "/expand",
             ("unwritable",),
-            r"^The language model wrote no usable scene. Try another seed.$",
+            r"^The language model or its server failed. Try again later, or tell its operator.$",
         ),
     ],
 )
@@ -298,3 +404,21 @@ def test_addresses_are_not_fetched_and_sizes_are_bounded(app, serve):
         assert http.post("/call/detect", json={"data": ["a" * 70_000]}).status_code == 413
         assert http.post("/upload", files={"files": ("a.png", bytes(9 * 2**20))}).status_code == 413
     assert not elsewhere.requests
+
+
+def test_agents_get_the_same_tools_over_mcp(app):
+    def call(method, **params):
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        accept = {"Accept": "application/json, text/event-stream"}
+        url = f"{app}/gradio_api/mcp/"
+        reply = httpx2.post(url, json=request, headers=accept, trust_env=False, timeout=PATIENCE)
+        return json.loads(reply.text.partition("data: ")[2])["result"]
+
+    tools = {tool["name"]: tool["inputSchema"] for tool in call("tools/list")["tools"]}
+    assert tools.keys() >= {"detect", "fix", "clarify", "expand"}
+    assert tools["clarify"]["properties"]["answers"]["type"] == "array"
+    arguments = {"prompt": "a crane at dawn, 35mm", "answers": ["a heron"]}
+    (said,) = call("tools/call", name="clarify", arguments=arguments)["content"]
+    assert "a heron at dawn, 35mm" in said["text"]
+    over_http = httpx2.post(f"{app}/v1/clarify", json=arguments, trust_env=False, timeout=PATIENCE)
+    assert over_http.json()["prompt"] == "a heron at dawn, 35mm"

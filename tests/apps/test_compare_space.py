@@ -41,10 +41,9 @@ def test_a_space_cannot_turn_its_screen_off(monkeypatch, capsys):
     assert "keeps a screen" in capsys.readouterr().err
 
 
-def test_the_app_is_built_and_detects_without_loading_a_model():
+def test_the_app_is_built_without_loading_a_model():
     code = (
         "import sys; from onesense.cli.demo import space_app; space_app();"
-        "from onesense.demo.questions import ambiguities; assert ambiguities('palm');"
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

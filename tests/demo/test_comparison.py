@@ -12,9 +12,11 @@ from PIL import Image
 from onesense import JudgeChoice, Model, Rewriting, Runtime
 from onesense.demo.archive import as_zip
 from onesense.demo.backend import Backend, Setup
-from onesense.demo.comparison import Order, compare
+from onesense.demo.comparison import Order, compare, preview
 from onesense.demo.image_check import check_image
 from onesense.demo.visitors import VisitorError
+from onesense.detection import homonym_senses
+from support import user_code
 from support.demo_services import SECRET, classifier, image_provider, language_model
 from support.servers import completion
 
@@ -120,7 +122,7 @@ def test_zerogpu_loads_at_once_and_draws_inside_its_decorator(setup, tiny):
     ("options", "cause"),
     [
         ({"prompt": " \n"}, "Type a prompt"),
-        ({"prompt": "a" * 301}, "limit is 300"),
+        ({"prompt": "a" * 5001}, "limit is 5,000"),
         ({"answers": ("a" * 201,)}, "limit is 200"),
         ({"answers": ("a",) * 13}, "12 answers"),
         ({"answers": ({},)}, "must be text"),
@@ -162,3 +164,65 @@ def test_an_upload_that_cannot_be_checked_is_explained(setup, tmp_path):
 )
 def test_bad_flags_are_refused_before_serving(cli, flags, cause):
     assert cause in cli("demo", *flags, code=2).err
+
+
+def test_a_no_rules_its_reading_out(setup):
+    senses = {reading.id: reading for reading in homonym_senses("date")}
+    for denial in (f"not {senses['fruit'].phrase}", "Not the fruit"):
+        (shot,) = compared(setup, "date", denial, join="replace").columns["clarified"]
+        assert shot.prompt in (senses["calendar"].phrase, senses["meeting"].phrase)
+        assert "that you left open" in shot.notes[0]
+    replies = [f"not {senses[name].phrase}" for name in ("fruit", "calendar")]
+    (shot,) = compared(setup, "date", *replies, join="replace").columns["clarified"]
+    assert (shot.prompt, shot.notes) == (senses["meeting"].phrase, [])
+
+
+@pytest.mark.parametrize(
+    ("answer", "label", "good"),
+    [
+        ("the tree", "As meant", True),
+        ("a hand", "Not as meant", False),
+        ("a pocket computer", "Not judged against your answer", None),
+    ],
+)
+def test_own_words_are_judged_as_the_sense_they_name_or_not_at_all(setup, answer, label, good):
+    sees_a_tree = JudgeChoice(lambda image, case: {r.id: r.id == "tree" for r in case.readings})
+    result = compared(replace(setup, judges=(sees_a_tree,)), "palm", answer, join="replace")
+    (shot,) = result.columns["clarified"]
+    assert (shot.finding.labels[0], shot.finding.good) == (label, good)
+
+
+def test_a_prompt_that_was_not_read_is_not_called_clear(setup):
+    (shot,) = compared(setup, "кран у реки").columns["clarified"]
+    assert "was not read" in shot.notes[0]
+
+
+def test_steering_reaches_the_model_or_says_that_it_cannot(setup, provider):
+    setup = replace(setup, models=(replace(setup.models[0], negative_prompt="blurry"),))
+    (shot,) = compared(setup, "palm", "a palm tree", steered=True).columns["steered"]
+    sent = [request.json["parameters"].get("negative_prompt") for request in provider.requests]
+    assert "hand" in shot.negative_prompt and sent.count(f"blurry, {shot.negative_prompt}") == 1
+    plain = replace(setup, models=(Model(lambda prompt, seed: Image.radial_gradient("L")),))
+    (shot,) = compared(plain, "palm", "a palm tree", steered=True).columns["steered"]
+    assert shot.negative_prompt is None and "takes no negative prompt" in shot.notes[0]
+
+
+def test_each_reading_gets_one_preview(setup, provider):
+    *_, result = preview(Backend(setup), Order(prompt="palm"))
+    drawn = [request.json["inputs"] for request in provider.requests]
+    assert list(result.columns) == drawn == ["a palm tree", "an open human hand"]
+
+
+def test_a_model_that_failed_to_load_is_tried_again(setup, tmp_path):
+    file = tmp_path / "model.py"
+    backend = Backend(replace(setup, models=(Model(f"py:{file}:draw"),)))
+    assert backend.source(None).control
+    file.write_text(user_code.MODEL)
+    *_, result = compare(backend, Order(prompt="palm"), judged=False)
+    assert (result.source.control, result.shots[0].picture.size) == (False, (8, 8))
+
+
+@pytest.mark.parametrize("word", ["palms", "a palm", "The Palm"])
+def test_a_word_to_check_may_be_written_as_in_a_prompt(setup, tmp_path, word):
+    Image.radial_gradient("L").save(tmp_path / "mine.png")
+    assert check_image(Backend(setup), tmp_path / "mine.png", word).case.id == "palm"

@@ -22,8 +22,12 @@ from .labels.exchange import aggregate_labels as aggregate_labels
 from .labels.exchange import import_labels as import_labels
 from .leaderboard.submission import submit as submit
 from .models.model_options import Model as Model
+from .prompts.fixer import fix as fix
+from .prompts.fixes import Change as Change
+from .prompts.fixes import Fix as Fix
 from .prompts.guarding import AmbiguityWarning as AmbiguityWarning
 from .prompts.guarding import guard as guard
+from .prompts.resolving import apply_answers as apply_answers
 from .prompts.resolving import clarify as clarify
 from .prompts.resolving import expand as expand
 from .prompts.rewriting_options import Rewriting as Rewriting

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onesense.cli import options as flags
+from onesense.cli.detection import add_detection_flags, detection_from
 from onesense.core.errors import ModelUnavailableError, OnesenseError
 from onesense.core.user_code import is_function
 
@@ -38,10 +39,12 @@ def space_app(default_flags: str = "", on_gpu: Callable[[Any], Any] | None = Non
 
 def _add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add("--api-only", action="store_true", help="serve /v1 and MCP, with no page or image model")
     add("--browse", default="homonyms", metavar="SOURCE", help="a run, dataset folder or benchmark")
     add("--screen", metavar="ID", help="an image classifier (default: SigLIP zero-shot), or none")
     add("--screen-for", action="append", metavar="CATEGORY", help="what to withhold; repeatable")
     add("--paraphraser", metavar="ID", help="a sequence-to-sequence model")
+    add_detection_flags(parser)
     flags.add_translator_flag(parser)
     flags.add_model_flags(parser)
     flags.add_language_model_flags(parser)
@@ -68,11 +71,12 @@ def _build(
     judges, runtime = flags.judges_from(options), flags.runtime_from(options)
     if judges and len(judges) > 1:
         raise OnesenseError("The demo takes one --judge.")
-    if options.screen == "none" and is_public:
+    if options.screen == "none" and is_public and not options.api_only:
         raise OnesenseError("--screen none is for this machine only. A public app keeps a screen.")
     setup = Setup(
-        models=tuple(flags.models_from(options)) or Setup.models,
+        models=() if options.api_only else tuple(flags.models_from(options)) or Setup.models,
         rewriting=flags.rewriting_from(options),
+        detection=detection_from(options),
         judges=None if judges is None else tuple(judges),
         screen=options.screen,
         screen_for=tuple(options.screen_for or ()),
@@ -91,4 +95,4 @@ def _build(
 
     from onesense.apps.compare import build_app
 
-    return build_app(Backend(setup, on_gpu), options.browse)
+    return build_app(Backend(setup, on_gpu), None if options.api_only else options.browse)

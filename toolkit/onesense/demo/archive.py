@@ -33,6 +33,7 @@ def as_zip(comparison: Comparison, backend: Backend) -> bytes:
                     {
                         "seed": shot.seed,
                         "prompt": shot.prompt,
+                        "negative_prompt": shot.negative_prompt,
                         "file": name if shot.picture else None,
                         "finding": shot.finding and shot.finding.text,
                         "scores": shot.scores,

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -14,9 +14,17 @@ from onesense.core.nouns import Case
 from onesense.core.privacy import public_name
 from onesense.core.runtime import Runtime
 from onesense.demo.visitors import VisitorError, told_as
+from onesense.detection import Detection
 from onesense.judges import Judge, JudgeChoice, JudgeSpec, default_judge, load_judge, resolve_judge
 from onesense.models.cache import ModelCache
-from onesense.models.generators import CONTROL, Generator, ModelSpec, Rendering, generator_module
+from onesense.models.generators import (
+    CONTROL,
+    Generator,
+    ModelSpec,
+    Rendering,
+    Steerable,
+    generator_module,
+)
 from onesense.models.model_options import Model, resolve_model
 from onesense.models.presets import DEFAULT_MODEL
 from onesense.models.screening import Screen, load_screen
@@ -24,7 +32,8 @@ from onesense.prompts.resolving import rewriter_for
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.rewriting_options import Rewriting
 
-Render = Callable[[str, list[int]], list[Rendering]]
+# Takes a prompt, a negative prompt and a seed.
+Render = Callable[[str, str | None, int], Rendering]
 _STAND_IN = Model(CONTROL, size=512)
 _REWRITING_MODELS = {
     "translator": ("translator", "No Russian translator is available here."),
@@ -40,6 +49,7 @@ class Setup:
 
     models: tuple[Model, ...] = (Model(DEFAULT_MODEL),)
     rewriting: Rewriting = Rewriting()
+    detection: Detection = field(default_factory=Detection)
     judges: tuple[JudgeChoice, ...] | None = None
     screen: str | None = None
     screen_for: tuple[str, ...] = ()
@@ -68,14 +78,14 @@ class Backend:
         # ZeroGPU stops a Space that has no decorated function at start-up, as when no model loads.
         self._render_on_gpu = on_gpu(self._render) if on_gpu else self._render
         runtime = setup.runtime or Runtime()
-        self._runtime = replace(runtime, device="cpu") if on_gpu else runtime
+        self.runtime = replace(runtime, device="cpu") if on_gpu else runtime
         self._image_runtime = (
             replace(runtime, device=runtime.device or "cuda") if on_gpu else runtime
         )
         self.models = {model.label or public_name(model.shown_as): model for model in setup.models}
         if len(self.models) < len(setup.models):
             raise OnesenseError("Two models have the same name. Rename one's folder or file.")
-        self._loaded = ModelCache()
+        self._loaded, self._sources = ModelCache(), dict[str, Source]()
         self._warming = threading.Thread(target=self._warm_up, daemon=True)
         self.screen_failed = False
         for name in self.models if on_gpu else ():
@@ -97,19 +107,24 @@ class Backend:
 
     def source(self, name: str | None) -> Source:
         name = self.model_named(name)
-        return self._loaded.get(("source", name), lambda: self._open(name))
+        self._sources[name] = self._open(name)  # A model that failed to load is tried again.
+        return self._sources[name]
 
     def source_if_known(self, name: str | None) -> Source | None:
         """Never waits for a model."""
-        return self._loaded.peek(("source", self.model_named(name)))
+        return self._sources.get(self.model_named(name))
 
     def painter(self, source: Source) -> tuple[ModelSpec, Render]:
-        model = _STAND_IN if source.reason else self.models[source.name]
+        model = self._model_behind(source)
         with told_as("Not even the pictogram control could be loaded, so there are no images."):
             spec, _ = self._generator(model)
         return spec, partial(
             self._render_on_gpu if spec.source == "diffusers" else self._render, model
         )
+
+    def can_steer(self, source: Source) -> bool:
+        _, generator = self._generator(self._model_behind(source))
+        return isinstance(generator, Steerable) and generator.uses_negative_prompt
 
     def withheld(self, picture: Image.Image) -> str | None:
         """Why the picture may not be shown, or None."""
@@ -128,7 +143,7 @@ class Backend:
         try:
             with told_as(NO_SCREEN):
                 return self._loaded.get(
-                    ("screen",), lambda: load_screen(setup.screen, self._runtime, setup.screen_for)
+                    ("screen",), lambda: load_screen(setup.screen, self.runtime, setup.screen_for)
                 )
         finally:
             self.screen_failed = self._loaded.peek(("screen",)) is None
@@ -140,7 +155,7 @@ class Backend:
 
         def load() -> tuple[JudgeSpec, Judge]:
             spec = resolve_judge(choice, None)
-            return spec, load_judge(spec, self._runtime)
+            return spec, load_judge(spec, self.runtime)
 
         with told_as("The judge could not be loaded."):
             return self._loaded.get(("judge", choice.name), load)
@@ -150,8 +165,11 @@ class Backend:
         for part, (model, message) in _REWRITING_MODELS.items():
             if part in needs:
                 with told_as(message):
-                    getattr(rewriter_for(self.setup.rewriting, self._runtime, part), model)
-        return rewriter_for(self.setup.rewriting, self._runtime, *needs)
+                    getattr(rewriter_for(self.setup.rewriting, self.runtime, part), model)
+        return rewriter_for(self.setup.rewriting, self.runtime, *needs)
+
+    def _model_behind(self, source: Source) -> Model:
+        return _STAND_IN if source.reason else self.models[source.name]
 
     def _open(self, name: str) -> Source:
         model = self.models[name]
@@ -177,9 +195,11 @@ class Backend:
 
         return self._loaded.get(("generator", model), load)
 
-    def _render(self, model: Model, prompt: str, seeds: list[int]) -> list[Rendering]:
+    def _render(self, model: Model, prompt: str, negative: str | None, seed: int) -> Rendering:
         _, generator = self._generator(model)
-        return generator.render(prompt, seeds)
+        if negative and isinstance(generator, Steerable):
+            return generator.render_steered(prompt, negative, [seed])[0]
+        return generator.render(prompt, [seed])[0]
 
     def _warm_up(self) -> None:
         any_word = Case("", "", "homonym", ())

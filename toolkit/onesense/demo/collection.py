@@ -18,6 +18,7 @@ from onesense.datasets.reading import BuiltDataset, Place
 from onesense.datasets.schema import WITHHELD_BECAUSE, ImageRow, Withheld
 from onesense.demo.findings import Finding, describe
 from onesense.demo.visitors import VisitorError
+from onesense.reports.tiles import Box, boxes
 from onesense.runs.store import Run, open_run
 from onesense.runs.views import judge_views
 from onesense.stats.metrics import shown_readings
@@ -36,6 +37,7 @@ class Entry:
     meant: tuple[str, ...]
     shown: Mapping[str, set[str]]
     read: Callable[[], Image.Image]
+    boxes: Mapping[str, list[Box]] = field(default_factory=dict)
 
     def finding(self, judge: str | None) -> Finding:
         return describe(self.case, self.shown.get(judge or ""), self.meant)
@@ -76,6 +78,7 @@ def _from_run(run: Run) -> Collection:
             row.meant,
             {name: seen for name, view in judges.items() if (seen := view.shown(row)) is not None},
             partial(read, row.path),
+            {name: boxes(row, view) for name, view in judges.items()},
         )
         for row in run.rows()
         if row.path

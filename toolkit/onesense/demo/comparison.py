@@ -1,33 +1,35 @@
-"""One comparison: three strategies, drawn with the same seeds."""
+"""One comparison: a prompt under each strategy, drawn with the same seeds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from PIL import Image
 
-from onesense.core.nouns import Case
 from onesense.demo import visitors
 from onesense.demo.backend import Backend, Source
-from onesense.demo.findings import Finding, describe
-from onesense.demo.questions import case_to_judge, from_russian, russian_case
+from onesense.demo.findings import Finding, against_own_words, describe
+from onesense.demo.questions import from_russian, read_prompt, russian_case
+from onesense.demo.replies import Meaning, case_to_judge, meaning_of
+from onesense.demo.rewriting import expand, work_in
 from onesense.demo.visitors import VisitorError, told_as
-from onesense.detection import detect_if_readable
+from onesense.detection import Findings
 from onesense.judges import JudgeSpec
 from onesense.models.generators import ModelSpec
 from onesense.prompts.resolving import JOINS
-from onesense.prompts.rewriting_options import needed_parts
-from onesense.prompts.strategies import strategy_named
-from onesense.prompts.users import AnsweredUser
+from onesense.reports.tiles import Box, boxes_of
 from onesense.stats.metrics import shown_readings
 
 STRATEGIES = ("raw", "expanded", "clarified")
+STEERED = "steered"
 _UNANSWERED = "The same as raw. Answer a question in step 2, then compare again."
 _CLEAR = "The same as raw, since there was nothing to ask."
+_NOT_READ = "The same as raw. The prompt was not read, so nothing was asked."
 
 
 @dataclass(frozen=True, kw_only=True)
 class Order:
-    """What a visitor asks for. `answers` are the texts to join to the prompt."""
+    """What a visitor asks for. `answers` are their replies to the questions."""
 
     prompt: str
     answers: tuple[str, ...] = ()
@@ -36,21 +38,19 @@ class Order:
     seed: int = 0
     join: str = "concatenate"
     russian: bool = False
+    steered: bool = False
 
     def checked(self) -> "Order":
         if len(self.answers) > visitors.ANSWERS:
             raise VisitorError(f"The limit is {visitors.ANSWERS} answers.")
         if self.join not in JOINS:
             raise VisitorError(f"Answers are joined by one of: {', '.join(JOINS)}.")
-        answers = (
-            visitors.checked_text(a, "answer", visitors.ANSWER_CHARACTERS) for a in self.answers
-        )
         return replace(
             self,
-            prompt=visitors.checked_prompt(self.prompt),
-            answers=tuple(dict.fromkeys(filter(None, answers))),
+            prompt=visitors.checked_prompt(self.prompt).strip(),
+            answers=tuple(dict.fromkeys(filter(None, map(visitors.checked_answer, self.answers)))),
             images=visitors.checked_number(self.images, "number of images", 1, visitors.IMAGES),
-            seed=visitors.checked_number(self.seed, "seed", 0, visitors.LARGEST_SEED),
+            seed=visitors.checked_seed(self.seed),
         )
 
 
@@ -61,18 +61,24 @@ class Shot:
     seed: int
     doing: str | None = "Waiting"
     prompt: str | None = None
+    negative_prompt: str | None = None
     picture: Image.Image | None = None
     finding: Finding | None = None
     scores: dict[str, float] = field(default_factory=dict)
+    boxes: list[Box] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problem: str | None = None
 
 
 @dataclass
 class Comparison:
+    """`findings` is None for a prompt that was not read."""
+
     order: Order
     columns: dict[str, list[Shot]]
     english: str | None = None
+    findings: Findings | None = None
+    meaning: Meaning = field(default_factory=Meaning)
     source: Source | None = None
     model: ModelSpec | None = None
     judge: JudgeSpec | None = None
@@ -85,34 +91,63 @@ class Comparison:
 def compare(backend: Backend, order: Order, *, judged: bool = True) -> Iterator[Comparison]:
     """Yields the comparison before each slow step and at the end. To cancel, stop asking."""
     order = replace(order.checked(), model=backend.model_named(order.model))
-    seeds = range(order.seed, order.seed + order.images)
-    result = Comparison(order, {name: [Shot(seed) for seed in seeds] for name in STRATEGIES})
-    for strategy in ("raw", "clarified", "expanded"):  # The slowest goes last.
+    seeds, names = (
+        range(order.seed, order.seed + order.images),
+        STRATEGIES + (STEERED,) * order.steered,
+    )
+    result = Comparison(order, {name: [Shot(seed) for seed in seeds] for name in names})
+    for strategy in sorted(names, key=lambda name: name == "expanded"):  # The slowest goes last.
         for shot in result.columns[strategy]:
-            try:
+            with _ending(shot):
                 for step in _steps(backend, result, strategy, shot, judged):
                     shot.doing = step
                     yield result
-            except VisitorError as error:
-                shot.problem = str(error)
-            shot.doing = None
     yield result
 
 
-def expand(backend: Backend, prompt: str, seed: int, *, russian: bool = False) -> str:
-    case = Case(prompt, prompt, "prompt", (), language="ru" if russian else "en")
-    failure = "The language model wrote no usable scene. Try another seed."
-    return _rewrite(backend, "expanded", case, seed, (), failure)
+def preview(backend: Backend, order: Order) -> Iterator[Comparison]:
+    """One image for each reading, not judged, in a column named by the answer that it shows."""
+    order = replace(order.checked(), model=backend.model_named(order.model))
+    result = Comparison(order, {})
+    _read(backend, result)
+    readings = [
+        r for found in (result.findings.alarms if result.findings else ()) for r in found.readings
+    ]
+    if not readings:
+        raise VisitorError("This prompt has no readings to choose between.")
+    result.columns = {r.phrase: [Shot(order.seed)] for r in readings[: visitors.PREVIEWS]}
+    for answer, (shot,) in result.columns.items():
+        with _ending(shot):
+            shot.doing = "Drawing"
+            yield result
+            shot.prompt = work_in(
+                backend, "replaced", str(result.english), [answer], shot.seed
+            ).text
+            _draw(backend, result, shot)
+    yield result
 
 
-def _rewrite(
-    backend: Backend, name: str, case: Case, seed: int, answers: Sequence[str], failure: str
-) -> str:
-    strategy = strategy_named(name)
-    rewriter = backend.rewriter(*sorted(needed_parts(strategy.NEEDS, None, [case])))
-    with told_as(failure):
-        made = strategy.rewrite(case, seed, AnsweredUser(answers), rewriter)
-    return made.text if made.language == "en" else from_russian(backend, made.text)
+@contextmanager
+def _ending(shot: Shot) -> Iterator[None]:
+    """A failure stays with its shot."""
+    try:
+        yield
+    except VisitorError as error:
+        shot.problem = str(error)
+    shot.doing = None
+
+
+def _read(backend: Backend, result: Comparison) -> None:
+    order = result.order
+    english = from_russian(backend, order.prompt) if order.russian else order.prompt
+    replies = [
+        from_russian(backend, reply) if order.russian and not reply.isascii() else reply
+        for reply in order.answers
+    ]
+    with suppress(VisitorError):
+        result.findings = read_prompt(backend, english)
+    result.english = english
+    result.meaning = meaning_of(replies, result.findings or Findings(english))
 
 
 def _steps(
@@ -121,61 +156,70 @@ def _steps(
     order = result.order
     yield "Writing the prompt"
     if result.english is None:
-        result.english = from_russian(backend, order.prompt) if order.russian else order.prompt
+        _read(backend, result)
     if strategy == "expanded":
         shot.prompt = expand(backend, order.prompt, shot.seed, russian=order.russian)
-    elif strategy == "clarified":
-        shot.prompt = _clarify(backend, order, result.english, shot)
-    else:
+    elif strategy == "raw":
         shot.prompt = result.english
-
+    else:
+        _clarify(backend, result, shot, strategy == STEERED)
     raw = result.columns["raw"][shot.seed - order.seed]
-    if shot is not raw and shot.prompt == raw.prompt:
-        shot.picture, shot.finding = raw.picture, raw.finding
+    if shot is not raw and (shot.prompt, shot.negative_prompt) == (raw.prompt, None):
+        shot.picture, shot.finding, shot.boxes = raw.picture, raw.finding, raw.boxes
         shot.scores, shot.problem = raw.scores, raw.problem
         return
     yield "Loading the models" if backend.is_loading else "Drawing"
-    shot.picture = _draw(backend, result, shot.prompt, shot)
+    _draw(backend, result, shot)
     if judged and backend.setup.judges != ():
         yield "Judging"
-        known = russian_case(order.prompt) if order.russian else None
-        _judge(backend, result, case_to_judge(result.english, order.answers, known), shot)
+        _judge(backend, result, shot)
 
 
-def _clarify(backend: Backend, order: Order, english: str, shot: Shot) -> str:
-    answers = [
-        from_russian(backend, answer) if order.russian and not answer.isascii() else answer
-        for answer in order.answers
-    ]
-    if not answers:
-        shot.notes.append(_UNANSWERED if detect_if_readable(english) else _CLEAR)
-        return english
-    case = Case(english, english, "prompt", ())
-    failure = f"The {order.join} failed or did not keep your meaning."
+def _clarify(backend: Backend, result: Comparison, shot: Shot, steer: bool) -> None:
+    """Steering is what the guard does, so without an answer it takes the likeliest sense."""
+    english, meaning, findings = str(result.english), result.meaning, result.findings
+    answers = [*meaning.answers, *(meaning.guesses if steer else ())]
+    shot.notes += meaning.notes
+    if not (answers or (steer and findings and findings.risks)):
+        unasked = _NOT_READ if findings is None else _CLEAR
+        shot.notes.append(_UNANSWERED if findings and findings.ambiguities else unasked)
+        shot.prompt = english
+        return
+    if steer and meaning.guesses:
+        shot.notes.append("With no answer from you, this takes the likeliest sense.")
     try:
-        return _rewrite(backend, JOINS[order.join], case, shot.seed, answers, failure)
+        strategy = STEERED if steer else JOINS[result.order.join]
+        made = work_in(backend, strategy, english, answers, shot.seed)
     except VisitorError as error:
         shot.notes.append(f"{error} Your answer was appended instead.")
-        return _rewrite(backend, "clarified", case, shot.seed, answers, failure)
+        made = work_in(backend, "clarified", english, answers, shot.seed)
+    shot.prompt, shot.negative_prompt = made.text, made.negative_prompt
 
 
-def _draw(backend: Backend, result: Comparison, prompt: str, shot: Shot) -> Image.Image:
-    result.source = backend.source(result.order.model)
+def _draw(backend: Backend, result: Comparison, shot: Shot) -> None:
+    result.source = result.source or backend.source(result.order.model)
     result.model, render = backend.painter(result.source)
     backend.screen()  # Without it, nothing drawn could be shown.
+    if shot.negative_prompt and not backend.can_steer(result.source):
+        shot.notes.append(
+            f"This model takes no negative prompt, so “{shot.negative_prompt}” is unused."
+        )
+        shot.negative_prompt = None
     with told_as("The image model failed, is busy or is out of quota. Try again later."):
-        (rendering,) = render(prompt, [shot.seed])
+        rendering = render(str(shot.prompt), shot.negative_prompt, shot.seed)
     shot.notes += [f"{warning}." for warning in rendering.warnings]
     if rendering.picture is None:  # Its error may quote a provider's reply.
         raise VisitorError("The image model gave no usable image. Try another seed.")
     if reason := backend.withheld(rendering.picture):
         raise VisitorError(reason)
-    return rendering.picture
+    shot.picture = rendering.picture
 
 
-def _judge(backend: Backend, result: Comparison, case: Case, shot: Shot) -> None:
+def _judge(backend: Backend, result: Comparison, shot: Shot) -> None:
     assert shot.picture
-    shown = None
+    known = russian_case(result.order.prompt) if result.order.russian else None
+    findings = result.findings or Findings(str(result.english))
+    case, shown = case_to_judge(findings, result.meaning, known), None
     try:
         result.judge, judge = backend.judge(case)
         with told_as("The judge failed on this image."):
@@ -183,6 +227,9 @@ def _judge(backend: Backend, result: Comparison, case: Case, shot: Shot) -> None
         if not assessment.error:
             shot.scores = assessment.scores
             shown = shown_readings(shot.scores, result.judge.threshold)
+            shot.boxes = boxes_of(case, shown, assessment.regions)
     except VisitorError as error:
         shot.notes.append(str(error))
     shot.finding = describe(case, shown, case.meant)
+    if shown is not None and result.meaning.has_own_words:
+        shot.finding = against_own_words(shot.finding)

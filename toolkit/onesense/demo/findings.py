@@ -36,11 +36,20 @@ def describe(case: Case, shown: set[str] | None, meant: tuple[str, ...]) -> Find
     elif not shown:
         text = f"shows none of: {', '.join(_name(reading) for reading in case.readings)}"
     seen = {(outcome.metric, outcome.hit) for outcome in outcomes(case, shown, meant)}
-    if ("faithfulness", False) in seen:
-        seen.discard(("faithfulness", True))
+    if meant:  # Showing one of a group's meant readings is enough.
+        wanted = [reading for reading in case.readings if reading.id in meant]
+        met = {r.group for r in wanted} == {r.group for r in wanted if r.id in shown}
+        seen.discard(("faithfulness", not met))
     labels = tuple(label for label, rule in _LABELS.items() if rule in seen)
     return Finding(text, labels, not is_miss(case, shown, meant) if labels else None)
 
 
 def _name(reading: Reading) -> str:
     return reading.id if reading.group == "sense" else reading.phrase
+
+
+def against_own_words(found: Finding) -> Finding:
+    """The judge knows the listed readings only, so it cannot say that other words were met."""
+    if found.labels[:1] == ("Several senses",):
+        return found
+    return Finding(found.text, ("Not judged against your answer",))

@@ -10,7 +10,7 @@ from math import ceil
 from onesense.core.nouns import Case
 from onesense.demo.backend import Backend
 from onesense.demo.collection import Collection, Entry, opener
-from onesense.demo.comparison import STRATEGIES, Shot
+from onesense.demo.comparison import STEERED, STRATEGIES, Shot
 from onesense.demo.visitors import VisitorError, told_as
 
 # Each image passes the screen first, which takes a moment on a CPU.
@@ -27,6 +27,11 @@ class Filter:
     model: str = ""
     verdict: str = ""
     judge: str | None = None
+
+    @property
+    def active(self) -> list[str]:
+        chosen = {name: getattr(self, name) for name in ("word", "type", "model", "verdict")}
+        return [f"{name} “{value}”" for name, value in chosen.items() if value]
 
     def keeps(self, case: Case) -> bool:
         named = self.word.strip().casefold() in f"{case.text}\n{case.id}".casefold()
@@ -94,6 +99,7 @@ class Gallery:
 
     def _fill(self, shot: Shot, entry: Entry, judge: str | None) -> None:
         shot.doing, shot.finding = None, entry.finding(judge)
+        shot.boxes = entry.boxes.get(judge or "", [])
         try:
             self._backend.screen()  # Its absence is not a fact about the image, to be remembered.
             with told_as("This image could not be read."):
@@ -120,4 +126,4 @@ def _rows(collection: Collection, wanted: Filter, case_ids: set[str]) -> list[li
 
 
 def _strategy_order(entry: Entry) -> int:
-    return (*STRATEGIES, entry.strategy).index(entry.strategy)
+    return (*STRATEGIES, STEERED, entry.strategy).index(entry.strategy)

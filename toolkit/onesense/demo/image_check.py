@@ -11,8 +11,9 @@ from onesense.demo import visitors
 from onesense.demo.backend import Backend
 from onesense.demo.findings import Finding, describe
 from onesense.demo.visitors import VisitorError, told_as
-from onesense.detection import homonym_senses
+from onesense.detection import homonym_senses, homonyms_in
 from onesense.judges import JudgeSpec
+from onesense.reports.tiles import Box, boxes_of
 from onesense.stats.metrics import shown_readings
 
 
@@ -22,10 +23,14 @@ class Check:
     scores: dict[str, float]
     finding: Finding
     judge: JudgeSpec
+    picture: Image.Image
+    boxes: list[Box]
 
 
 def check_image(backend: Backend, file: Path, word: str) -> Check:
     word = visitors.checked_text(word, "word", visitors.ANSWER_CHARACTERS).casefold()
+    if not homonym_senses(word) and len(named := {m.word for m in homonyms_in(word)}) == 1:
+        (word,) = named  # "Palms" and "a palm" are the word too.
     if not (senses := homonym_senses(word)):
         raise VisitorError("Name one word with several senses, such as palm, crane or bat.")
     case, picture = Case(word, word, "homonym", senses), _read_upload(file)
@@ -35,7 +40,8 @@ def check_image(backend: Backend, file: Path, word: str) -> Check:
     if assessment.error:
         raise VisitorError("The judge gave no verdict on this image.")
     shown = shown_readings(assessment.scores, spec.threshold)
-    return Check(case, assessment.scores, describe(case, shown, ()), spec)
+    boxes = boxes_of(case, shown, assessment.regions)
+    return Check(case, assessment.scores, describe(case, shown, ()), spec, picture, boxes)
 
 
 def _read_upload(file: Path) -> Image.Image:

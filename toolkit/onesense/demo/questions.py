@@ -1,20 +1,17 @@
-"""What a visitor is asked about their prompt, and what their replies add to it."""
+"""What a visitor is asked about their prompt."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
 from onesense.benchmarks import load_benchmark
-from onesense.benchmarks.own_prompts import own_case, stated_case
 from onesense.core.errors import OnesenseError
-from onesense.core.inventory import inventory
-from onesense.core.nouns import Case, Reading
+from onesense.core.nouns import Case
 from onesense.demo.backend import Backend
+from onesense.demo.replies import denial_of
 from onesense.demo.visitors import VisitorError, checked_prompt, told_as
-from onesense.detection import Ambiguity, detect, detect_if_readable
-from onesense.prompts.users import typed_answer
-from onesense.prompts.words import plain_words
+from onesense.detection import Ambiguity, Findings, examine
 
 
 @dataclass(frozen=True)
@@ -25,14 +22,15 @@ class Question:
     options: tuple[tuple[str, str], ...]
 
 
-def ambiguities(prompt: str) -> list[Ambiguity]:
-    text = checked_prompt(prompt)
+def read_prompt(backend: Backend, prompt: str) -> Findings:
+    prompt, detection = checked_prompt(prompt), backend.setup.detection
+    if detection.detector == "lm":
+        with told_as("Not read: the language model failed or gave no usable reply."):
+            return examine(prompt, detection, backend.runtime)
     try:
-        return detect(text)
+        return examine(prompt, detection, backend.runtime)
     except OnesenseError as error:
-        raise VisitorError(
-            "Detection reads English, and this prompt has no English words."
-        ) from error
+        raise VisitorError("Not read: detection reads English, and this is not.") from error
 
 
 def questions_about(found: Ambiguity, *, yes_or_no: bool) -> Iterator[Question]:
@@ -47,41 +45,8 @@ def questions_about(found: Ambiguity, *, yes_or_no: bool) -> Iterator[Question]:
             yield Question(f"{about} do you mean?", setups)
         else:
             for reading in readings[:1] if len(readings) == 2 else readings:
-                options = (("Yes", reading.phrase), ("No", _otherwise(reading, readings)))
+                options = (("Yes", reading.phrase), ("No", denial_of(reading, readings)))
                 yield Question(reading.question, options)
-
-
-def settled_answer(prompt: str, typed: str) -> str:
-    """What a reply adds. A bare yes or no answers the first question that is not about identity."""
-    if not (typed := typed.strip()) or typed_answer("", typed).answer:
-        return typed
-    for found in detect_if_readable(prompt):
-        if found.kind != "identity":
-            first = found.readings[0]
-            turn = typed_answer(first.question, typed)
-            if turn.yes is not None:
-                return first.phrase if turn.yes else _otherwise(first, list(found.readings))
-    return ""
-
-
-def _otherwise(denied: Reading, readings: list[Reading]) -> str:
-    """The one rival, if there is only one. Naming what is not wanted would get it drawn."""
-    rivals = [r for r in readings if r.group == denied.group and r != denied]
-    return rivals[0].phrase if len(rivals) == 1 else ""
-
-
-def case_to_judge(english: str, answers: tuple[str, ...], known: Case | None = None) -> Case:
-    """The prompt's readings, with those that the answers name as meant.
-
-    A person's looks are judged only where the visitor has chosen them.
-    """
-    case = known or own_case(english, inventory())
-    said = [plain_words(answer) for answer in answers]
-    meant = tuple(r.id for r in case.readings if plain_words(r.phrase) in said)
-    readings = tuple(r for r in case.readings if r.kind != "identity" or r.id in meant)
-    if not readings:
-        return stated_case(english)
-    return replace(case, readings=readings, meant=meant or case.meant)
 
 
 def from_russian(backend: Backend, text: str) -> str:
@@ -89,7 +54,7 @@ def from_russian(backend: Backend, text: str) -> str:
         assert known.translation
         return known.translation
     translate = backend.rewriter("translator").translate
-    with told_as("The translator gave no usable English for this text."):
+    with told_as("Not read: the translator gave no usable English for this text."):
         return translate(text, "ru")
 
 

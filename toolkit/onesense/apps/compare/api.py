@@ -1,8 +1,7 @@
-"""The routes for `gradio_client`."""
+"""The routes for `gradio_client`, which Gradio also serves as MCP tools."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import gradio as gr
 from gradio.processing_utils import save_bytes_to_cache
@@ -13,7 +12,7 @@ from onesense.demo import comparison, visitors
 from onesense.demo.archive import file_name
 from onesense.demo.backend import Backend
 from onesense.demo.comparison import STRATEGIES, Order
-from onesense.demo.questions import ambiguities, settled_answer
+from onesense.demo.tools import Tools
 from onesense.models.generators import CONTROL_NOTICE
 
 
@@ -25,10 +24,10 @@ def _reported() -> Iterator[None]:
         raise gr.Error(str(error), print_exception=False) from None
 
 
-def add_routes(backend: Backend) -> None:
+def add_compare_route(backend: Backend) -> None:
     with gr.Column(visible=False):
         prompt, answer = gr.Textbox(label="prompt"), gr.Textbox("", label="answer")
-        seed, found = gr.Number(0, label="seed"), gr.JSON(label="ambiguities")
+        seed = gr.Number(0, label="seed")
         texts = [gr.Textbox(label=f"{name} prompt") for name in STRATEGIES]
         images = [gr.Image(label=f"{name} image", interactive=False) for name in STRATEGIES]
         route = gr.Button()
@@ -40,9 +39,7 @@ def add_routes(backend: Backend) -> None:
         CC BY-SA 4.0), and is not an image model's output.
         """
         with _reported():
-            prompt = visitors.checked_prompt(prompt)
-            answer = visitors.checked_text(answer, "answer", visitors.ANSWER_CHARACTERS)
-            order = Order(prompt=prompt, answers=(settled_answer(prompt, answer),), seed=seed)
+            order = Order(prompt=prompt, answers=(answer,), seed=seed)
             *_, result = comparison.compare(backend, order, judged=False)
         if result.source and result.source.control:
             gr.Info(f"{result.source.reason or ''} {CONTROL_NOTICE}".strip())
@@ -56,18 +53,11 @@ def add_routes(backend: Backend) -> None:
                 files.append(None)
         return [*(shot.prompt for shot in result.shots), *files]
 
-    def detect(prompt: str) -> dict[str, Any]:
-        """What an English prompt leaves open, as `onesense detect --json` gives it."""
-        with _reported():
-            prompt = visitors.checked_prompt(prompt)
-            return {"prompt": prompt, "ambiguities": [one.as_json() for one in ambiguities(prompt)]}
-
-    def expand(prompt: str, seed: int = 0) -> str:
-        """One concrete scene for an English prompt. The same seed gives the same scene."""
-        with _reported():
-            order = Order(prompt=prompt, seed=seed).checked()
-            return comparison.expand(backend, order.prompt, order.seed)
-
     route.click(compare, [prompt, answer, seed], [*texts, *images], api_name="compare", **SLOW)
-    route.click(detect, prompt, found, api_name="detect", concurrency_limit=4)
-    route.click(expand, [prompt, seed], texts[1], api_name="expand", **SLOW)
+
+
+def add_tools(tools: Tools) -> None:
+    for tool in (tools.detect, tools.clarify):
+        gr.api(_reported()(tool), api_name=tool.__name__, concurrency_limit=4)
+    for tool in (tools.fix, tools.expand):  # These may run the language model.
+        gr.api(_reported()(tool), api_name=tool.__name__, **SLOW)

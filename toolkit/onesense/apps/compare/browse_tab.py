@@ -28,7 +28,7 @@ def browse_tab(tab: gr.Tab, gallery: Gallery) -> None:
         earlier = gr.Button("Previous", scale=0, min_width=120)
         later = gr.Button("Next", scale=0, min_width=120)
 
-    def offer(chosen_judge: str) -> Any:
+    def offer(kind: str, model: str, chosen_judge: str) -> Any:
         try:
             collection = gallery.collection
         except visitors.VisitorError:
@@ -37,21 +37,27 @@ def browse_tab(tab: gr.Tab, gallery: Gallery) -> None:
         models = {e.model: f"{e.model} (control)" if e.control else e.model for e in entries}
         judges = sorted({name for entry in entries for name in entry.shown}) or [""]
         return (
-            gr.update(choices=[_ANY, *sorted({case.type for case in collection.cases})]),
-            gr.update(choices=[_ANY, *((v, k) for k, v in models.items())], visible=bool(entries)),
+            gr.update(
+                choices=[_ANY, *sorted({case.type for case in collection.cases})], value=kind
+            ),
+            gr.update(
+                choices=[_ANY, *((v, k) for k, v in models.items())],
+                value=model,
+                visible=bool(entries),
+            ),
             gr.update(visible=bool(entries)),
             gr.update(choices=judges, value=chosen_judge or judges[0], visible=len(judges) > 1),
         )
 
     def show(
-        step: int, number: int, word: str, kind: str, model: str, verdict: str, judge: str
+        step: int | None, number: int, word: str, kind: str, model: str, verdict: str, judge: str
     ) -> Iterator[Any]:
         try:
             word = visitors.checked_text(word, "search", visitors.PROMPT_CHARACTERS)
             wanted = Filter(word=word, type=kind, model=model, verdict=verdict, judge=judge)
-            for page in gallery.page(wanted, number + step if step else 1):
+            for page in gallery.page(wanted, 1 if step is None else number + step):
                 yield (
-                    views.render("listing", page=page, judge=judge),
+                    views.render("listing", page=page, judge=judge, filters=wanted.active),
                     page.number,
                     gr.update(interactive=page.number > 1),
                     gr.update(interactive=page.number < page.pages),
@@ -66,8 +72,8 @@ def browse_tab(tab: gr.Tab, gallery: Gallery) -> None:
         "concurrency_id": "browsing",
         "concurrency_limit": 2,
     }
-    tab.select(offer, judge, filters[1:], **PAGE).then(partial(show, 0), **wiring)
+    tab.select(offer, [kind, model, judge], filters[1:], **PAGE).then(partial(show, 0), **wiring)
     edits = [word.change, *(one.input for one in filters[1:])]
-    gr.on(edits, partial(show, 0), trigger_mode="always_last", **wiring)
+    gr.on(edits, partial(show, None), trigger_mode="always_last", **wiring)
     earlier.click(partial(show, -1), **wiring)
     later.click(partial(show, 1), **wiring)

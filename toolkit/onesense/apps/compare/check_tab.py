@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from onesense.apps.compare import views
-from onesense.apps.compare.events import PAGE, SLOW
+from onesense.apps.compare.events import PAGE, QUICK, SLOW
 from onesense.demo.backend import Backend
 from onesense.demo.image_check import check_image
 from onesense.demo.visitors import VisitorError
@@ -36,4 +36,15 @@ def check_tab(backend: Backend) -> None:
 
     # Gradio would decode the file before its size in pixels has been checked.
     triggers = [start.click, word.submit]
-    gr.on(triggers, check, [upload, word], senses, preprocess=False, **PAGE, **SLOW)
+    checking = gr.on(
+        triggers,
+        check,
+        [upload, word],
+        senses,
+        preprocess=False,
+        trigger_mode="multiple",
+        **PAGE,
+        **SLOW,
+    )
+    # A verdict, or one still on its way, is about the image that it was asked for.
+    upload.change(lambda: views.render("senses"), None, senses, cancels=[checking], **QUICK)

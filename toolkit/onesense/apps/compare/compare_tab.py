@@ -1,6 +1,7 @@
 """From a prompt, through its questions, to three columns."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -12,8 +13,8 @@ from onesense.apps.compare.events import PAGE, QUICK, SLOW
 from onesense.demo import visitors
 from onesense.demo.archive import as_zip
 from onesense.demo.backend import Backend
-from onesense.demo.comparison import Order, compare
-from onesense.demo.questions import ambiguities, from_russian
+from onesense.demo.comparison import Order, compare, preview
+from onesense.demo.questions import from_russian, read_prompt
 from onesense.demo.visitors import VisitorError
 
 _EXAMPLES = (
@@ -24,35 +25,50 @@ _EXAMPLES = (
     "a doctor",
     "a red apple on a wooden table",
 )
-_JOINS = [("Append", "concatenate"), ("Paraphrase", "paraphrase"), ("Rewrite", "rewrite")]
-# The answers live in the visitor's page alone, and are read from it when the work is ordered.
-_WITH_ANSWERS = "(prompt, _, ...options) => [prompt, onesenseAnswers(prompt), ...options]"
+_JOINS = [
+    ("In place", "replace"),
+    ("Append", "concatenate"),
+    ("Paraphrase", "paraphrase"),
+    ("Rewrite", "rewrite"),
+]
 _SHOW_RESULTS = (
     "() => { document.getElementById('results')"
     ".scrollIntoView({behavior: 'smooth', block: 'nearest'}) }"
 )
+_WORKING, _ENDED = ["os"], ["os", "ended"]
 
 
-def _questions(prompt: str, style: str, russian: bool, backend: Backend | None = None) -> str:
-    """Without a backend nothing is translated, so this is quick enough for every keystroke."""
-    if not (prompt or "").strip() or (russian and not backend):
-        return views.render("awaiting_prompt", russian=russian)
+@dataclass
+class _Requests:
+    """One page's Compare and Stop presses, which it numbers. Only the newest is worked on."""
+
+    newest: int = 0
+    started: int = 0
+
+    def is_newest(self, number: object) -> bool:
+        self.newest = max(self.newest, number if isinstance(number, int) else 0)
+        return number == self.newest
+
+
+def _questions(backend: Backend, translate: bool, prompt: str, style: str, russian: bool) -> Any:
+    """Translating is too slow for every keystroke."""
+    no_preview = gr.update(visible=False)
+    if not (prompt or "").strip() or (russian and not translate):
+        return views.render("awaiting_prompt", russian=russian), no_preview
     try:
-        english = visitors.checked_prompt(prompt)
-        if russian and backend:
-            english = from_russian(backend, english)
-        found = ambiguities(english)
+        english = visitors.checked_prompt(prompt).strip()
+        findings = read_prompt(backend, from_russian(backend, english) if russian else english)
     except VisitorError as error:
         hint = "" if russian or prompt.isascii() else " For Russian, tick the box under Options."
-        return views.render("notice", text=f"{error}{hint}")
-    return views.render(
+        return views.render("notice", text=f"{error}{hint}"), no_preview
+    asked = views.render(
         "questions",
         typed=prompt,
-        english=english,
-        found=found,
+        findings=findings,
         yes_or_no=style == "questions",
         translated=russian,
     )
+    return asked, gr.update(visible=bool(findings.alarms))
 
 
 def compare_tab(app: gr.Blocks, backend: Backend) -> None:
@@ -63,12 +79,14 @@ def compare_tab(app: gr.Blocks, backend: Backend) -> None:
                 _EXAMPLES[0],
                 label="1. Write a prompt",
                 placeholder="Describe an image",
-                max_length=visitors.PROMPT_CHARACTERS,
-                max_lines=1,
+                max_lines=6,
                 elem_id="prompt",
             )
             with gr.Row(elem_id="examples"):
                 examples = [gr.Button(text, size="sm", scale=0, min_width=0) for text in _EXAMPLES]
+            steered = gr.Checkbox(
+                label="Add a column that steers with a negative prompt", container=False
+            )
             with gr.Accordion("Options", open=False):
                 model = gr.Dropdown(list(backend.models), label="Image model", filterable=False)
                 with gr.Row():
@@ -82,61 +100,80 @@ def compare_tab(app: gr.Blocks, backend: Backend) -> None:
                 )
                 join = gr.Radio(
                     _JOINS,
-                    value="concatenate",
+                    value="replace",
                     label="How my answer joins the prompt",
-                    info="Append keeps every word. The others reword with a model.",
+                    info="In place changes one word. Paraphrase and Rewrite use a model.",
                 )
                 russian = gr.Checkbox(label="My prompt is in Russian")
         with gr.Column(min_width=300):
-            questions = views.panel(views.render("awaiting_prompt", russian=False), "questions")
+            questions = views.panel(views.render("reading_prompt"), "questions")
+            show = gr.Button("Show me each reading", size="sm", visible=False)
+            previews = views.panel(elem_id="previews")
     with gr.Row(elem_id="actions"):
         start = gr.Button("Compare", variant="primary", scale=0, elem_id="start")
         stop = gr.Button("Stop", visible=False, scale=0)
         download = gr.DownloadButton("Download with settings", visible=False, scale=0)
+        link = gr.Button("Copy link", scale=0, elem_id="link")
     results = views.panel(views.render("comparison"), "results")
-    answers, clock = gr.JSON(visible=False), gr.Timer(1.5, active=False)
+    answers, number = gr.JSON(visible=False), gr.Number(visible=False, precision=0)
+    requests, clock = gr.State(_Requests()), gr.Timer(1.5, active=False)
 
     def notify(model: str) -> tuple[str, gr.Timer]:
         backend.start_loading()
-        source = backend.source_if_known(model)
-        return views.render("status", backend=backend, source=source), gr.Timer(
-            active=backend.is_loading
-        )
+        status = views.render("status", backend=backend, source=backend.source_if_known(model))
+        return status, gr.Timer(active=backend.is_loading)
 
     def translate(prompt: str, style: str, russian: bool) -> Any:
-        return _questions(prompt, style, russian, backend) if russian else gr.skip()
+        return _questions(backend, True, prompt, style, russian) if russian else gr.skip()
 
-    def run(
-        prompt: str, answers: Any, model: str, images: int, seed: int, join: str, russian: bool
-    ) -> Iterator[tuple[str, Any]]:
-        order = Order(
-            prompt=prompt,
-            answers=tuple(answers) if isinstance(answers, list) else (),
-            model=model,
-            images=images,
-            seed=seed,
-            join=join,
-            russian=russian,
-        )
+    def draw_previews(prompt: str, model: str, seed: int, russian: bool) -> Iterator[str]:
+        try:
+            for result in preview(
+                backend, Order(prompt=prompt, model=model, seed=seed, russian=russian)
+            ):
+                yield views.render("previews", result=result, typed=prompt)
+        except VisitorError as error:
+            yield views.problem(error)
+
+    def begin(number: int, requests: _Requests) -> Any:
+        if not requests.is_newest(number):
+            return gr.skip()
+        waiting = gr.update(value=views.render("comparison", queued=True), elem_classes=_WORKING)
+        return waiting, gr.update(visible=True), gr.update(visible=False)
+
+    def halt(number: int, requests: _Requests) -> Any:
+        ended = gr.update(elem_classes=_ENDED), gr.update(visible=False), gr.skip()
+        return ended if requests.is_newest(number) else gr.skip()
+
+    def run(number: int, answers: Any, *given: Any) -> Iterator[Any]:
+        *values, requests = given
+        if not requests.is_newest(number) or requests.started == number:
+            return
+        requests.started = number
+        replies = tuple(answers) if isinstance(answers, list) else ()
+        order = Order(answers=replies, **dict(zip(options, values, strict=True)))
+        offer = gr.skip()
         try:
             for result in compare(backend, order):
-                yield views.render("comparison", result=result), gr.skip()
+                if not requests.is_newest(number):
+                    return
+                yield (page := views.render("comparison", result=result)), gr.skip(), gr.skip()
+            if any(shot.picture for shot in result.shots):
+                archive = as_zip(result, backend)
+                file = save_bytes_to_cache(archive, "comparison.zip", download.GRADIO_CACHE)
+                offer = gr.update(value=file, visible=True)
         except VisitorError as error:
-            yield views.problem(error), gr.skip()
-            return
-        file = save_bytes_to_cache(as_zip(result, backend), "comparison.zip", download.GRADIO_CACHE)
-        yield gr.skip(), gr.update(value=file, visible=True)
+            page = views.problem(error)
+        if requests.is_newest(number):
+            yield page, gr.update(visible=False), offer
 
-    def begin() -> tuple[Any, ...]:
-        waiting = gr.update(value=views.render("comparison", queued=True), elem_classes=["os"])
-        return gr.update(visible=True), gr.update(visible=False), waiting
-
-    def end() -> tuple[Any, ...]:
-        return gr.update(visible=False), gr.update(elem_classes=["os", "ended"])
-
-    asked, ordered = [prompt, style, russian], [start.click, prompt.submit]
-    ask = partial(_questions, backend=None)
-    latest: dict[str, Any] = {"inputs": asked, "outputs": questions, "trigger_mode": "always_last"}
+    asked = [prompt, style, russian]
+    ask = partial(_questions, backend, False)
+    latest: dict[str, Any] = {
+        "inputs": asked,
+        "outputs": [questions, show],
+        "trigger_mode": "always_last",
+    }
     # A text box's `input` event misses text that arrives without a key press.
     prompt.change(ask, **latest, **QUICK)
     restyled = gr.on([style.change, russian.change], ask, **latest, **QUICK)
@@ -144,13 +181,43 @@ def compare_tab(app: gr.Blocks, backend: Backend) -> None:
         settled(translate, concurrency_id="translating", **latest, **PAGE)
     for button in examples:
         button.click(None, button, [prompt, russian], js="(text) => [text, false]", **QUICK)
+    linked = [prompt, seed, style, join, russian, steered]
+    link.click(None, linked, js="(...values) => { onesense.copyLink(values) }", **QUICK)
+    restored = app.load(None, linked, linked, js="(...values) => onesense.restore(values)", **QUICK)
     # Models start loading only once detection has answered, so they do not hold it up.
-    app.load(ask, asked, questions, **QUICK).then(notify, model, [notices, clock], **QUICK)
+    restored.then(ask, asked, [questions, show], **QUICK).then(
+        notify, model, [notices, clock], **QUICK
+    )
     gr.on([clock.tick, model.input], notify, model, [notices, clock], **QUICK)
+    show.click(
+        draw_previews,
+        [prompt, model, seed, russian],
+        previews,
+        trigger_mode="always_last",
+        **PAGE,
+        **SLOW,
+    )
 
-    begun = gr.on(ordered, begin, None, [stop, download, results], **QUICK)
+    options = {"prompt": prompt, "model": model, "images": images, "seed": seed, "join": join}
+    options |= {"russian": russian, "steered": steered}
+    each: dict[str, Any] = {"outputs": [results, stop, download], "trigger_mode": "multiple"}
+    pressed = (
+        each
+        | QUICK
+        | {"inputs": [number, requests], "js": "(_, state) => [++onesense.presses, state]"}
+    )
+    stop.click(halt, **pressed)
+    begun = gr.on([start.click, prompt.submit], begin, **pressed)
     begun.then(None, js=_SHOW_RESULTS, **QUICK)
-    inputs = [prompt, answers, model, images, seed, join, russian]
-    running = begun.then(run, inputs, [results, download], js=_WITH_ANSWERS, **PAGE, **SLOW)
-    running.then(end, None, [stop, results], **QUICK).then(notify, model, [notices, clock], **QUICK)
-    stop.click(end, None, [stop, results], cancels=[running], **QUICK)
+    gr.on(
+        [start.click, prompt.submit],
+        None,
+        linked,
+        js="(...values) => { onesense.link(values) }",
+        **QUICK,
+    )
+    # The answers live in the visitor's page alone, and are read from it when the work is ordered.
+    js = "(_, __, prompt, ...rest) => [onesense.presses, onesense.answers(prompt), prompt, ...rest]"
+    inputs = [number, answers, *options.values(), requests]
+    running = begun.then(run, inputs, js=js, **each, **PAGE, **SLOW)
+    running.then(notify, model, [notices, clock], **QUICK)

@@ -21,14 +21,19 @@ _SHOWN_PIXELS = 640
 _ARTICLES = {"a", "an", "the"}
 
 
-def changes(before: str | None, after: str) -> list[tuple[str, bool]]:
-    """`after` in pieces, each with whether it is new."""
+def changes(before: str | None, after: str) -> list[tuple[str, str | None]]:
+    """Both texts in pieces, each with its tag: "ins", "del", or None for one that they share."""
     old, new = (re.findall(r"\w+\s*|\W\s*", text) for text in (before or after, after))
     plain_old, plain_new = ([word.strip().casefold() for word in words] for words in (old, new))
     # Matching on articles would leave a word that was kept marked as new.
     matcher = SequenceMatcher(_ARTICLES.__contains__, plain_old, plain_new, autojunk=False)
-    steps = matcher.get_opcodes()
-    return [("".join(new[a:b]), step != "equal") for step, _, _, a, b in steps if a < b]
+    pieces: list[tuple[str, str | None]] = []
+    for step, start, end, first, last in matcher.get_opcodes():
+        if step != "equal" and not _ARTICLES.issuperset(plain_old[start:end]):
+            pieces.append(("".join(old[start:end]), "del"))
+        if first < last:
+            pieces.append(("".join(new[first:last]), None if step == "equal" else "ins"))
+    return pieces
 
 
 def highlights(prompt: str, found: Sequence[Ambiguity]) -> list[tuple[str, str | None]]:

@@ -1,0 +1,108 @@
+"""What a visitor's replies add to their prompt, and what its images are held against."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from onesense.benchmarks.own_prompts import own_case, stated_case
+from onesense.core.inventory import inventory
+from onesense.core.nouns import Case, Reading
+from onesense.detection import Ambiguity, Findings
+from onesense.prompts.answers import sense_named
+from onesense.prompts.users import typed_answer
+from onesense.prompts.words import plain_words
+
+_NOT = "not "
+
+
+@dataclass
+class Meaning:
+    """`answers` go into the prompt. An image may show any of a group's readings that are `meant`.
+
+    `guesses` are the likeliest senses of the words that got no answer.
+    """
+
+    answers: list[str] = field(default_factory=list)
+    meant: list[Reading] = field(default_factory=list)
+    guesses: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    has_own_words: bool = False
+
+
+def denial_of(reading: Reading, readings: Sequence[Reading]) -> str:
+    """The reply that "No" stands for."""
+    rivals = [other for other in readings if other.group == reading.group and other != reading]
+    return rivals[0].phrase if len(rivals) == 1 else f"{_NOT}{reading.phrase}"
+
+
+def meaning_of(replies: Sequence[str], findings: Findings) -> Meaning:
+    meaning, denied = Meaning(), list[Reading]()
+    for reply in filter(None, (_spelled_out(reply, findings) for reply in replies)):
+        if reading := _named(reply, findings.ambiguities):
+            meaning.answers.append(reply)
+            meaning.meant.append(reading)
+        elif reply.casefold().startswith(_NOT) and (
+            reading := _named(reply[len(_NOT) :], findings.alarms)
+        ):
+            denied.append(reading)
+        else:
+            meaning.answers.append(reply)
+            meaning.has_own_words = True
+    for found in findings.alarms:
+        if not set(found.readings) & set(meaning.meant):
+            _choose(found, denied, meaning)
+    return meaning
+
+
+def _choose(found: Ambiguity, denied: Sequence[Reading], meaning: Meaning) -> None:
+    """Naming what is not wanted would get it drawn, so one of the others is named."""
+    left = [reading for reading in found.readings if reading not in denied]
+    if not left:
+        meaning.notes.append(
+            f"You ruled out every reading of “{found.span}”. Say it in your words."
+        )
+        meaning.has_own_words = True
+        return
+    likeliest = found.likeliest if found.likeliest in left else left[0]
+    if len(left) < len(found.readings):
+        meaning.answers.append(likeliest.phrase)
+        meaning.meant += left
+        if len(left) > 1:
+            meaning.notes.append(
+                f"Of the readings that you left open, this takes {likeliest.phrase}."
+            )
+    elif found.kind == "lexical" and not meaning.has_own_words:
+        meaning.guesses.append(likeliest.phrase)
+
+
+def _spelled_out(reply: str, findings: Findings) -> str:
+    """A bare yes or no answers the first question that is not about a person's looks."""
+    if typed_answer("", reply).answer:
+        return reply
+    for found in findings.alarms[:1]:
+        first = found.readings[0]
+        if (yes := typed_answer(first.question, reply).yes) is not None:
+            return first.phrase if yes else denial_of(first, found.readings)
+    return ""
+
+
+def _named(text: str, ambiguities: Sequence[Ambiguity]) -> Reading | None:
+    said = plain_words(text)
+    exact = [r for found in ambiguities for r in found.readings if plain_words(r.phrase) == said]
+    senses = (sense_named(found, text) for found in ambiguities if found.kind == "lexical")
+    return exact[0] if exact else next(filter(None, senses), None)
+
+
+def case_to_judge(findings: Findings, meaning: Meaning, known: Case | None = None) -> Case:
+    """A person's looks are judged only where the visitor has chosen them."""
+    text = findings.prompt
+    if case := known or (text.casefold() in inventory() and own_case(text, inventory())):
+        phrases = {reading.phrase for reading in meaning.meant}
+        meant = tuple(reading.id for reading in case.readings if reading.phrase in phrases)
+        return replace(case, meant=meant or case.meant)
+    chosen = [*meaning.meant, *(risk.intended for risk in findings.risks)]
+    readings = [reading for found in findings.alarms for reading in found.readings]
+    readings += [*chosen, *(risk.rival for risk in findings.risks)]
+    if not readings:
+        return stated_case(text)
+    distinct = tuple({reading.id: reading for reading in readings}.values())
+    return Case(text, text, distinct[0].kind, distinct, tuple(reading.id for reading in chosen))

@@ -1,0 +1,85 @@
+"""Detecting and fixing prompts as stateless calls, for programs and agents.
+
+The HTTP routes and the MCP tools are these methods, and their docstrings describe them there.
+"""
+
+import logging
+import re
+from dataclasses import replace
+
+from onesense.demo import rewriting, visitors
+from onesense.demo.backend import Backend
+from onesense.demo.questions import read_prompt
+from onesense.demo.visitors import VisitorError
+from onesense.detection.ambiguity import FindingsJson
+from onesense.prompts.fixer import fix
+from onesense.prompts.fixes import FixJson
+from onesense.prompts.resolving import apply_answers
+
+logger = logging.getLogger(__name__)
+
+
+class Tools:
+    def __init__(self, backend: Backend) -> None:
+        self._backend, self._setup = backend, backend.setup
+
+    def detect(self, prompt: str) -> FindingsJson:
+        """Find what a text-to-image prompt leaves open, and where a model may draw two senses.
+
+        Args:
+            prompt: The prompt to read.
+        """
+        return read_prompt(self._backend, prompt).as_json()
+
+    def fix(self, prompt: str, negative_prompt: str = "", seed: int = 0) -> FixJson:
+        """Settle a prompt's ambiguous words in place with their likeliest senses, asking nobody.
+
+        Args:
+            prompt: The prompt to fix.
+            negative_prompt: Your own, to which the rival senses are added.
+            seed: Chooses the scene, where a bare word is expanded.
+        """
+        fixed = fix(
+            visitors.checked_prompt(prompt),
+            _negative(negative_prompt),
+            seed=visitors.checked_seed(seed),
+            detection=self._setup.detection,
+            rewriting=self._setup.rewriting,
+            runtime=self._backend.runtime,
+        )
+        for note in fixed.notes:
+            logger.warning("%s", note)
+        # What follows a note's first clause may quote a server.
+        notes = tuple(re.sub(r"(?s)[.:] .*", ".", note) for note in fixed.notes)
+        return replace(fixed, notes=notes).as_json()
+
+    def clarify(self, prompt: str, answers: list[str], negative_prompt: str = "") -> FixJson:
+        """Put a person's answers into a prompt, changing nothing else.
+
+        Args:
+            prompt: The prompt that was asked about.
+            answers: Each is a reading that `detect` lists, or the person's own words.
+            negative_prompt: Your own, to which the senses that were not chosen are added.
+        """
+        if not isinstance(answers, list) or len(answers) > visitors.ANSWERS:
+            raise VisitorError(f"Give the answers as a list of at most {visitors.ANSWERS}.")
+        prompt, negative = read_prompt(self._backend, prompt).prompt, _negative(negative_prompt)
+        answers = list(map(visitors.checked_answer, answers))
+        with visitors.told_as("The answers could not be put into the prompt."):
+            detection, runtime = self._setup.detection, self._backend.runtime
+            fixed = apply_answers(prompt, answers, negative, detection=detection, runtime=runtime)
+        return fixed.as_json()
+
+    def expand(self, prompt: str, seed: int = 0) -> str:
+        """Rewrite a prompt's scene as one concrete scene. The same seed gives the same scene.
+
+        Args:
+            prompt: The prompt to expand, in English.
+            seed: Chooses the scene.
+        """
+        prompt, seed = visitors.checked_prompt(prompt), visitors.checked_seed(seed)
+        return rewriting.expand(self._backend, prompt, seed)
+
+
+def _negative(text: str | None) -> str | None:
+    return visitors.checked_prompt(text, "negative prompt") if text and str(text).strip() else None
