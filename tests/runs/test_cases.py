@@ -92,6 +92,7 @@ def ids(case):
             ["stated", "machine", "bird"],
             ["stated"],
         ),
+        ("a big rock,,,,", ["stated", "stone", "music"], ["stated"]),
         ("a doctor with a kind face,,,,", ["stated"], ["stated"]),
     ],
 )
@@ -139,7 +140,7 @@ def test_a_word_with_no_known_senses_is_said(tmp_path, caplog):
 
 
 def test_a_clarifying_run_takes_what_a_sentence_leaves_open(tmp_path):
-    (tmp_path / "p.txt").write_text("a doctor\na man holding a bass\n")
+    (tmp_path / "p.txt").write_text("a doctor\na big rock\n")
     spec = planned(tmp_path / "run", benchmark=tmp_path / "p.txt", strategies=["clarified"])
     assert [{r.kind for r in case.readings} for case in spec.cases] == [{"identity"}, {"lexical"}]
 
@@ -161,6 +162,11 @@ def test_every_real_image_gets_the_senses_of_its_word(data):
         shown = {sense.split("/")[0] for sense in row["shows"].split("|") if sense}
         assert shown <= set(ids(cases[row["prompt"]]))
         assert {reading.group for reading in cases[row["prompt"]].readings} == {row["word"]}
+
+
+def test_ordinary_prompts_are_still_judged_as_a_whole(data, tmp_path):
+    cases = planned(tmp_path, benchmark=data / "agiqa/manifest.csv").cases
+    assert [case.meant for case in cases] == [("stated",)] * 40
 
 
 def test_a_word_with_one_sense_counts_in_no_rate_of_duplication():

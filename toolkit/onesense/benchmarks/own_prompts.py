@@ -57,7 +57,7 @@ def cases_of_rows(
     A prompt that is among the `stored` cases keeps its readings. With `to_clarify`, one that has
     no homonym in doubt takes its open structure and looks, for a strategy to ask about.
     """
-    senses = PromptSenses(inventory)
+    senses = PromptSenses(inventory, to_clarify=to_clarify)
     alike: dict[tuple[str, str], list[PromptRow]] = defaultdict(list)
     for row in rows:
         is_word = bool(senses.of_word(row.prompt))

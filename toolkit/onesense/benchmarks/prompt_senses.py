@@ -16,8 +16,8 @@ _BARE_WORD_GROUP = "sense"
 class PromptSenses:
     """Senses from an inventory first, and from detection's longer word list after it."""
 
-    def __init__(self, listed: Inventory) -> None:
-        self._listed = listed
+    def __init__(self, listed: Inventory, *, to_clarify: bool) -> None:
+        self._listed, self._to_clarify = listed, to_clarify
         is_ours = any(listed is inventory(version) for version in INVENTORY_FILES)
         self._users_words = () if is_ours else tuple(listed)
 
@@ -25,7 +25,7 @@ class PromptSenses:
         return self._listed.get(word.casefold()) or homonym_senses(word)
 
     def of_row(self, row: PromptRow) -> tuple[tuple[Reading, ...], bool]:
-        """The row's senses, and whether they are in doubt: named by the row, or left open."""
+        """The row's senses, and whether they stand in place of the prompt as a whole."""
         words, is_open = self._words(row)
         readings = tuple(
             replace(
@@ -62,7 +62,9 @@ class PromptSenses:
         ):
             return list(dict.fromkeys(meant)), True
         if in_doubt := [mention.word for mention in mentions if mention.open]:
-            return list(dict.fromkeys(in_doubt)), True
+            # Where most writers mean one sense, the prompt can still be judged as a whole.
+            is_even = any(homonyms()[word].lean is Lean.EVEN for word in in_doubt)
+            return list(dict.fromkeys(in_doubt)), is_even or self._to_clarify
         # Nearly every prompt has a word like "face" or "light", whose other senses nobody draws.
         settled = (
             mention.word
