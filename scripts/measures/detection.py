@@ -26,7 +26,7 @@ _RULES = Detection(detector="rules")
 # Real prompts are few beside the written ones, and are what the detector is for.
 _REAL_WEIGHT, _RIDGE = 3.0, 3.0
 # A confidence of 0.5 is put where this share of the ambiguous development prompts passes.
-_KEPT = 0.96
+_KEPT = {"lexical": 0.96, "structural": 0.97}
 
 
 def detection() -> dict[str, object]:
@@ -75,7 +75,9 @@ def fit_detector() -> dict[str, dict[str, float]]:
     examples = defaultdict(list)
     for kind, *example in _examples():
         examples[kind].append(example)
-    fitted = {kind: _fit(*zip(*rows, strict=True)) for kind, rows in sorted(examples.items())}
+    fitted = {
+        kind: _fit(_KEPT[kind], *zip(*rows, strict=True)) for kind, rows in sorted(examples.items())
+    }
     lines = ["# Logistic regression weights, written by `scripts/measure fit-detector`."]
     lines += [f"{kind}\t{name}\t{w}" for kind in fitted for name, w in fitted[kind].items()]
     _WEIGHTS.write_text("\n".join(lines) + "\n", encoding="utf-8")
@@ -101,6 +103,7 @@ def _examples() -> Iterator[tuple[str, str, Evidence, bool, float]]:
 
 
 def _fit(
+    kept: float,
     prompts: tuple[str, ...],
     evidence: tuple[Evidence, ...],
     labels: tuple[bool, ...],
@@ -118,7 +121,7 @@ def _fit(
     for prompt, score, is_worth in zip(prompts, values @ slopes, labels, strict=True):
         if is_worth:
             best[prompt] = max(score, best.get(prompt, score))
-    fitted = {"intercept": -np.quantile(list(best.values()), 1 - _KEPT)}
+    fitted = {"intercept": -np.quantile(list(best.values()), 1 - kept)}
     fitted |= zip(evidence[0], slopes, strict=True)
     return {name: round(float(weight), 3) for name, weight in fitted.items()}
 
