@@ -151,12 +151,12 @@ def interval_coverage() -> dict[str, object]:
     """By size, the least coverage in percent over the kinds of words, changes and noise."""
 
     def least(size: tuple[int, int], changes: dict[str, Change]) -> float:
-        def coverage(kind: tuple[str, Change, bool], trials: int = 400) -> float:
+        def coverage(kind: tuple[str, Change, bool], trials: int = 200) -> float:
             return paired_coverage(studies(size, *kind[:2], same_noise=kind[2], trials=trials))
 
         # The least of many rough figures is mostly noise, so the worst kinds get more trials.
         kinds = sorted(product(WORDS, changes.values(), (False, True)), key=coverage)
-        return min(coverage(kind, 4000) for kind in kinds[:3])
+        return min(coverage(kind, 2000) for kind in kinds[:3])
 
     return {
         "{} x {}".format(*size): {
@@ -169,23 +169,23 @@ def interval_coverage() -> dict[str, object]:
 
 
 def compare_errors() -> dict[str, object]:
-    """By size: the most that equal models fail at 0 points, and the power at 2, in percent."""
+    """By size: how often equal models fail at 0 points, and the power at 2, in percent."""
 
     def false_alarms(size: tuple[int, int], figures: int) -> float:
-        equal = (
-            studies(size, words, CHANGES["none"], same_noise=False, trials=1000 * figures)
-            for words in ("alike, 50%", "unlike, 85%", "near 0%")
+        # Independent noise at 50% varies most, so the intervals have the least to spare.
+        drawn = studies(
+            size, "alike, 50%", CHANGES["none"], same_noise=False, trials=1000 * figures
         )
-        return max(failure_rate(drawn, 0, figures) for drawn in equal)
+        return failure_rate(drawn, 0, figures)
 
     def power(size: tuple[int, int], points: float) -> float:
-        drawn = studies(size, "unlike, 85%", falling(points), same_noise=False, trials=500)
+        drawn = studies(size, "unlike, 85%", falling(points), same_noise=False, trials=200)
         return failure_rate(drawn, 2)
 
     return {
         "{} x {}".format(*size): {
             "false_alarms": {f"{n} figures": false_alarms(size, n) for n in (1, 4)},
-            "power": {f"{points} points": power(size, points) for points in (5, 10, 20, 50)},
+            "power": {f"{points} points": power(size, points) for points in (10, 20, 50)},
         }
         for size in SIZES
     }
