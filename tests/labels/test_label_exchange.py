@@ -8,6 +8,7 @@ import pytest
 from scripted import MODEL, small_run, truth, write_csv
 
 from onesense.labels.kappa import annotator_agreement
+from onesense.labels.people import password_matches
 from onesense.labels.study import Study
 from onesense.runs.store import open_run
 from support.paths import snapshot
@@ -80,10 +81,30 @@ def test_the_task_sheet_hides_the_model_and_comes_back_as_gold(cli, tmp_path):
     assert [(g["task"], g["label"]) for g in gold] == [(row["task"], "a|b") for row in rows[:2]]
 
 
-def test_a_format_1_database_opens_and_a_later_one_is_refused(cli, tmp_path):
-    run = small_run(tmp_path, words=4, seeds=1)
+def run_with_stored_labels(folder, dump):
+    run = small_run(folder, words=4, seeds=1)
     with closing(sqlite3.connect(run / "labels.sqlite")) as db:
-        db.executescript(Path(__file__).with_name("format_1.sql").read_text())
+        db.executescript(Path(__file__).with_name(dump).read_text())
+    return run
+
+
+def test_a_format_2_database_opens_whole(cli, tmp_path):
+    run = run_with_stored_labels(tmp_path, "format_2.sql")
+    assert cli("labels", "protocol", run, "--json").json["exam_tasks"] == 1
+    status = cli("labels", "status", run, "--json").json
+    assert (status["gold"], status["tasks"]["settled_by_organiser"]) == (1, 1)
+    assert [split["answers"] for split in status["split"]] == [{"b": 2, "a": 1}]
+    assert [(p["name"], p["state"], p["answers"]) for p in status["annotators"]] == [
+        *((name, "labelling", 3) for name in "uvw"),
+        ("x", "failed the exam", 0),
+    ]
+    assert password_matches(run, "u", "dff32e-c9c8dd-1f080c-5944a0")
+    labels = [row["scores"].get("human") for row in cli("export", run).lines]
+    assert labels == [{"a": 1, "b": 0}, None, {"a": 1, "b": 1}, {"a": 0, "b": 0}]
+
+
+def test_a_format_1_database_opens_and_a_later_one_is_refused(cli, tmp_path):
+    run = run_with_stored_labels(tmp_path, "format_1.sql")
     assert cli("labels", "protocol", run, "--json").json["exam_tasks"] == 0
     status = cli("labels", "status", run, "--json").json
     assert (status["gold"], [p["answers"] for p in status["annotators"]]) == (1, [3, 3, 3])
