@@ -29,7 +29,7 @@ def add_commands(commands: flags.Commands) -> None:
     add = _on_run(commands, "audit", _audit, "Draw a sample for people to label.").add_argument
     add("--size", type=int, metavar="N", help="images for each model and strategy (default: 200)")
     add("--judge", metavar="J", help="the judge to correct (default: the run's first)")
-    add("--seed", type=int, metavar="N", help="default: 0")
+    add("--seed", type=int, metavar="N", help="chooses the sample (default: 0)")
     add("--out", metavar="DIR", help="also write tasks.csv and its images for an outside platform")
 
     labels = commands.add_parser("labels", help="Manage annotators and their labels.")
@@ -39,7 +39,7 @@ def add_commands(commands: flags.Commands) -> None:
 def _add_actions(actions: flags.Commands) -> None:
     action = flags.add_command(actions, "aggregate", _aggregate, "Turn answers into labels.")
     action.add_argument("file", metavar="F", help="a table with worker, task and label")
-    action.add_argument("--json", action="store_true")
+    action.add_argument("--json", action="store_true", help="print {task: label} as JSON")
     _add_rule_flags(action, _OVERLAP_RULES)
 
     action = _on_run(actions, "import", _import, "Add answers or gold answers from a table.")
@@ -55,16 +55,16 @@ def _add_actions(actions: flags.Commands) -> None:
         help="each answer with its annotator (the default), each task's label, or the gold",
     )
     action = _on_run(actions, "tasks", _tasks, "Write open tasks for a platform.", as_json=False)
-    action.add_argument("--out", required=True, metavar="DIR")
+    action.add_argument("--out", required=True, metavar="DIR", help="for tasks.csv and its images")
 
     add = _on_run(actions, "invite", _invite, "Make passwords for annotators.").add_argument
-    add("names", nargs="+", metavar="NAME")
+    add("names", nargs="+", metavar="NAME", help="letters, digits and . _ @ -, in any case")
     add("--reset", action="store_true", help="replace the password of someone already invited")
     add = _on_run(actions, "block", _block, "Stop an annotator.", as_json=False).add_argument
-    add("name", metavar="NAME")
+    add("name", metavar="NAME", help="the annotator")
     add("--discard", action="store_true", help="and leave their answers out of the labels")
     action = _on_run(actions, "unblock", _unblock, "Undo any block or failure.", as_json=False)
-    action.add_argument("name", metavar="NAME")
+    action.add_argument("name", metavar="NAME", help="the annotator")
     action = _on_run(actions, "settle", _settle, "Label a disputed task.", as_json=False)
     action.add_argument("task", metavar="TASK", help="an id from `labels status --json`")
     action.add_argument("label", metavar="LABEL", help="sense ids joined by |, none, yes or no")
@@ -81,9 +81,9 @@ def _on_run(
     as_json: bool = True,
 ) -> ArgumentParser:
     parser = flags.add_command(commands, name, handler, about)
-    parser.add_argument("run", metavar="RUN")
+    parser.add_argument("run", metavar="RUN", help="a run's folder")
     if as_json:
-        parser.add_argument("--json", action="store_true")
+        parser.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 
 
