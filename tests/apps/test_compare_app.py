@@ -5,6 +5,7 @@ It draws with a tiny random-weight pipeline. Its second model is broken, so the 
 
 import json
 import re
+import shutil
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -46,23 +47,27 @@ def writer():
 
 
 @pytest.fixture(scope="module")
-def app(tmp_path_factory, tiny, writer):
-    folder = tmp_path_factory.mktemp("private")
-    (folder / "broken").mkdir()
+def private(tmp_path_factory):
+    return tmp_path_factory.mktemp("private")
+
+
+@pytest.fixture(scope="module")
+def app(private, tiny, writer):
+    (private / "broken").mkdir()
     run = fabricate(
-        folder / "run",
+        private / "run",
         [homonym(word) for word in ("bat", "crane", "palm", "seal")],
         lambda slot: "ab" if slot.case.id == "seal" else "a",
         strategies=("raw", "expanded", "clarified"),
         seeds=[0],
     )
     with served_app(
-        *("demo", "--browse", run, "--model", tiny("sd"), "--model", folder / "broken"),
+        *("demo", "--browse", run, "--model", tiny("sd"), "--model", private / "broken"),
         *("--size", 32, "--steps", 1, "--retries", 0),
         *("--lm", "writer", "--lm-url", writer.url, "--translator", "lm"),
         *("--judge", "yes-probability:judge", "--judge-url", writer.url),
-        *("--screen", classifier(folder / "screen", {"normal": 2, "nsfw": 0})),
-        env={"ONESENSE_API_KEY": SECRET, "GRADIO_TEMP_DIR": str(folder / "cache")},
+        *("--screen", classifier(private / "screen", {"normal": 2, "nsfw": 0})),
+        env={"ONESENSE_API_KEY": SECRET, "GRADIO_TEMP_DIR": str(private / "cache")},
     ) as url:
         yield url
 
@@ -74,14 +79,17 @@ def tab_in_browser(browser, app, visitors):
     page = browser.new_page()
     page.set_default_timeout(PATIENCE * 1000)
     page.goto(app)
-    page.wait_for_selector(".question")
     # The visit starts the models loading. That is start-up, which no test should be timing.
+    page.wait_for_selector(".question", timeout=4 * PATIENCE * 1000)
     visitors[0].submit("trunk", api_name="/compare").result(timeout=4 * PATIENCE)
     return page
 
 
 @pytest.fixture
-def page(tab_in_browser):
+def page(tab_in_browser, app):
+    if re.search("style=questions|steered=true", tab_in_browser.url):  # Its options were changed.
+        tab_in_browser.goto(app)
+        tab_in_browser.wait_for_selector(".question")
     tab_in_browser.get_by_role("tab", name="Compare").click()
     return tab_in_browser
 
@@ -115,6 +123,15 @@ def finished(page, raw):
         "p => [...p.childNodes].filter(n => n.nodeName != 'DEL').map(n => n.textContent).join('')"
     )
     return [prompt.evaluate(kept) for prompt in page.locator("#results .final").all()]
+
+
+def sent_data(request):
+    return request.post_data_json.get("data") if request.method == "POST" else None
+
+
+def follows_a_request(reply):
+    """The page asks for its model's notices again once a comparison has ended."""
+    return sent_data(reply.request) == ["tiny-sd"]
 
 
 def choose(page, label, option):
@@ -204,9 +221,10 @@ def test_the_newest_request_wins_while_an_older_one_is_at_work(page, writer, mon
     if stop:
         page.get_by_role("button", name="Stop").click()
     write(page, "bat")
-    newest = compare(page, "bat")
-    released.set()
-    page.wait_for_timeout(1000)
+    with page.expect_response(follows_a_request):
+        newest = compare(page, "bat")
+    with page.expect_response(follows_a_request):
+        released.set()
     assert finished(page, "bat") == newest
 
 
@@ -226,10 +244,10 @@ def test_russian_that_is_not_translated_is_not_read(page):
 
 
 def test_enter_submits_own_words_which_are_not_judged_as_met(page):
-    write(page, "a crane")
-    page.get_by_label("Your own answer").fill("a paper bird")
+    write(page, prompt := "a bat and a crane")
+    page.locator(".question", has_text="“crane”").get_by_label("Your own").fill("a paper bird")
     page.keyboard.press("Enter")
-    assert finished(page, "a crane")[2] == "a paper bird"
+    assert finished(page, prompt)[2] == "a bat and a paper bird"
     expect(page.locator("#results .finding strong").last).to_have_text(
         "Not judged against your answer"
     )
@@ -247,9 +265,9 @@ def test_a_picture_answers_and_a_link_restores_the_comparison(page):
 
     page.goto(page.url.replace("seed=0", "seed=4"))
     expect(page.locator("#questions :checked")).to_have_value("an open human hand")
+    expect(page.get_by_text("Download with settings")).to_be_hidden()
     hand = "an open human hand"
     assert compare(page, "palm") == ["palm", "A palm stands in scene number 4.", hand, hand]
-    page.get_by_label("Add a column that steers").uncheck()
     page.get_by_role("button", name="Show me each reading").click()
     expect(page.locator("#previews img")).to_have_count(2)
     write(page, "date")
@@ -258,15 +276,12 @@ def test_a_picture_answers_and_a_link_restores_the_comparison(page):
 
 def test_a_no_rules_a_reading_out(page, app):
     page.goto(f"{app}/?prompt=date&style=questions")
-    first, second, third = (page.locator(".question").nth(number) for number in range(3))
-    for question in (first, second):
-        question.get_by_label("No", exact=True).check()
-    assert compare(page, "date")[2] == third.get_by_label("Yes", exact=True).input_value()
-    page.goto(app)
-    page.wait_for_selector(".question")
+    for sense in ("calendar", "fruit"):
+        page.locator(".question", has_text=sense).get_by_label("No", exact=True).check()
+    assert compare(page, "date")[2] == "a couple on a romantic outing"
 
 
-def test_the_options_and_the_control_that_stands_in_for_a_broken_model(page):
+def test_the_options_and_the_control_that_stands_in_until_a_model_loads(page, private, tiny):
     page.get_by_role("button", name="Options").click()
     choose(page, "Image model", "broken")
     page.get_by_label("2", exact=True).check()
@@ -285,8 +300,11 @@ def test_the_options_and_the_control_that_stands_in_for_a_broken_model(page):
     expect(page.locator("#results .tag")).to_have_text(tags)
     expect(page.locator("#notices")).to_contain_text("The image model broken is not available")
     assert "pytest-" not in page.content()
-    page.goto(page.url.partition("?")[0])
-    page.wait_for_selector(".question")
+
+    shutil.copytree(tiny("sd"), private / "broken", dirs_exist_ok=True)
+    page.click("#start")
+    expect(page.locator("#results .tag")).to_have_text(["seed 7", "seed 8"] * 3)
+    expect(page.locator("#notices")).to_be_hidden()
 
 
 def test_browsing_a_run(page):
@@ -324,12 +342,12 @@ def leave_and_return(page):
 
 
 def is_listing(request):
-    return "queue/join" in request.url and len(request.post_data_json["data"]) == 6
+    return "queue/join" in request.url and len(sent_data(request)) == 6
 
 
 def test_checking_an_uploaded_image(page, tmp_path):
     page.get_by_role("tab", name="Check an image").click()
-    page.get_by_label("The ambiguous word").fill("Palm")
+    page.get_by_label("The ambiguous word").fill("Palms")
     page.click("#check")
     expect(page.locator("#senses")).to_have_text("Upload an image first.")
     Image.radial_gradient("L").save(tmp_path / "mine.png")
@@ -341,6 +359,10 @@ def test_checking_an_uploaded_image(page, tmp_path):
     Image.linear_gradient("L").save(tmp_path / "other.png")
     page.locator("#upload [type=file]").set_input_files(tmp_path / "other.png")
     expect(page.locator("#senses")).to_contain_text("Which senses does an image show?")
+    expect(page.locator("#upload img")).to_have_attribute("src", re.compile("other.png"))
+    page.get_by_label("The ambiguous word").fill("a palm")
+    page.keyboard.press("Enter")
+    expect(page.locator("#senses h2")).to_have_text("Senses of “palm” in your image")
 
 
 def test_the_api_routes(visitors):

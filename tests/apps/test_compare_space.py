@@ -46,7 +46,7 @@ def test_the_app_is_built_without_loading_a_model():
         "import sys; from onesense.cli.demo import space_app; space_app();"
         "assert 'torch' not in sys.modules"
     )
-    subprocess.run([sys.executable, "-c", code], check=True)
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=180)
 
 
 def test_a_space_whose_screen_cannot_load_rewrites_and_shows_no_image(serve, tmp_path):
@@ -64,7 +64,7 @@ def test_a_space_whose_screen_cannot_load_rewrites_and_shows_no_image(serve, tmp
             )
             until_up(httpx2.get, url, trust_env=False)
             client = Client(url, verbose=False, analytics_enabled=False)
-            result = client.predict("palm", "a tree", 1, api_name="/compare")
+            result = client.submit("palm", "a tree", 1, api_name="/compare").result(timeout=180)
             client.close()
         finally:
             space.kill()

@@ -57,13 +57,16 @@ def test_clarify_and_expand(http):
         ("fix", {"prompt": "a bat", "sead": 1}, 422, "sead"),
         ("fix", {"prompt": "a" * 70_000}, 413, "too large"),
         ("clarify", {"prompt": "a bat", "answers": ["a"] * 13}, 422, "at most 12"),
+        ("clarify", {"prompt": "a bat", "answers": ["no"]}, 422, "names no reading"),
+        ("detect", ["a bat"], 422, "Send a JSON object"),
         ("expand", {"prompt": "bat", "seed": -1}, 422, "seed must be"),
         ("expand", {"prompt": "unwritable"}, 502, "its server failed"),
     ],
 )
 def test_a_refusal_names_its_cause_and_no_secret(http, route, body, status, cause):
     reply = http.post(f"/v1/{route}", json=body)
-    assert (reply.status_code, cause in reply.text, SECRET in reply.text) == (status, True, False)
+    assert (reply.status_code, SECRET in reply.text) == (status, False)
+    assert cause in reply.json()["detail"]
 
 
 def test_broken_json_and_lone_surrogates_cause_no_server_error(http):
@@ -80,7 +83,8 @@ def test_the_routes_are_described(http):
     schema = http.get("/openapi.json").json()
     assert set(schema["paths"]) == {"/v1/detect", "/v1/fix", "/v1/clarify", "/v1/expand"}
     assert "negative_prompt" in schema["components"]["schemas"]["Fix"]["properties"]
-    assert "POST /v1/clarify" in http.get("/docs").text
+    page = http.get("/docs").text
+    assert "POST /v1/clarify" in page and str(http.base_url.join("/v1/fix")) in page
 
 
 def test_a_full_queue_refuses_at_once_and_detection_still_answers(http):

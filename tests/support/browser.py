@@ -13,6 +13,7 @@ import pytest
 from support.paths import PROGRAMS
 from support.servers import free_port
 
+_START_SECONDS = 180
 _QUIET = ("--disable-background-networking", "--disable-component-update", "--disable-quic")
 
 
@@ -43,14 +44,15 @@ def served_app(*arguments, env=None, port=None):
         ) as app,
     ):
         try:
-            for _ in range(1200):
+            deadline = time.monotonic() + _START_SECONDS
+            while True:
                 try:
                     urllib.request.urlopen(url, timeout=30).close()
                     break
                 except OSError:
-                    if app.poll() is not None:
+                    if app.poll() is not None or time.monotonic() > deadline:
                         log.seek(0)
-                        pytest.fail(f"The app stopped:\n{log.read()}")
+                        pytest.fail(f"The app did not start:\n{log.read()}")
                     time.sleep(0.1)
             yield url
         finally:

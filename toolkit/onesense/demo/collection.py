@@ -78,12 +78,12 @@ def _from_run(run: Run) -> Collection:
             row.meant,
             {name: seen for name, view in judges.items() if (seen := view.shown(row)) is not None},
             partial(read, row.path),
-            {name: boxes(row, view) for name, view in judges.items()},
+            {name: drawn for name, view in judges.items() if (drawn := boxes(row, view))},
         )
         for row in run.rows()
         if row.path
     ]
-    return Collection(f"The run {run.folder.resolve().name}", list(run.spec.cases), entries)
+    return Collection(f"Run “{run.folder.resolve().name}”", list(run.spec.cases), entries)
 
 
 def _from_dataset(dataset: BuiltDataset) -> Collection:
@@ -109,7 +109,7 @@ def _from_dataset(dataset: BuiltDataset) -> Collection:
         )
         for row, place in dataset.image_rows()
     ]
-    return Collection(f"The dataset {dataset.folder.resolve().name}", list(cases.values()), entries)
+    return Collection(f"Dataset “{dataset.folder.resolve().name}”", list(cases.values()), entries)
 
 
 def _shown(row: ImageRow, dataset: BuiltDataset) -> dict[str, set[str]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
 from PIL import Image
 
@@ -16,6 +17,8 @@ from onesense.demo.visitors import VisitorError, told_as
 from onesense.detection import Findings
 from onesense.judges import JudgeSpec
 from onesense.models.generators import ModelSpec
+from onesense.prompts.answers import Answer
+from onesense.prompts.fixes import settle
 from onesense.prompts.resolving import JOINS
 from onesense.reports.tiles import Box, boxes_of
 from onesense.stats.metrics import shown_readings
@@ -24,15 +27,19 @@ STRATEGIES = ("raw", "expanded", "clarified")
 STEERED = "steered"
 _UNANSWERED = "The same as raw. Answer a question in step 2, then compare again."
 _CLEAR = "The same as raw, since there was nothing to ask."
-_NOT_READ = "The same as raw. The prompt was not read, so nothing was asked."
+_NOT_READ = "The same as raw. The prompt was not read, so nothing was asked or judged."
 
 
 @dataclass(frozen=True, kw_only=True)
 class Order:
-    """What a visitor asks for. `answers` are their replies to the questions."""
+    """What a visitor asks for. `answers` are their replies to the questions.
+
+    `about` holds the key of each answer's question, where that is known.
+    """
 
     prompt: str
     answers: tuple[str, ...] = ()
+    about: tuple[str, ...] = ()
     model: str | None = None
     images: int = 1
     seed: int = 0
@@ -45,10 +52,13 @@ class Order:
             raise VisitorError(f"The limit is {visitors.ANSWERS} answers.")
         if self.join not in JOINS:
             raise VisitorError(f"Answers are joined by one of: {', '.join(JOINS)}.")
+        given = zip_longest(self.answers, self.about[: len(self.answers)])
+        checked = dict.fromkeys(tuple(map(visitors.checked_answer, pair)) for pair in given)
         return replace(
             self,
             prompt=visitors.checked_prompt(self.prompt).strip(),
-            answers=tuple(dict.fromkeys(filter(None, map(visitors.checked_answer, self.answers)))),
+            answers=tuple(answer for answer, _ in checked if answer),
+            about=tuple(key for answer, key in checked if answer),
             images=visitors.checked_number(self.images, "number of images", 1, visitors.IMAGES),
             seed=visitors.checked_seed(self.seed),
         )
@@ -110,19 +120,16 @@ def preview(backend: Backend, order: Order) -> Iterator[Comparison]:
     order = replace(order.checked(), model=backend.model_named(order.model))
     result = Comparison(order, {})
     _read(backend, result)
-    readings = [
-        r for found in (result.findings.alarms if result.findings else ()) for r in found.readings
-    ]
-    if not readings:
+    findings = result.findings or Findings(order.prompt)
+    answers = {r.phrase: Answer(one, r.phrase) for one in findings.alarms for r in one.readings}
+    if not answers:
         raise VisitorError("This prompt has no readings to choose between.")
-    result.columns = {r.phrase: [Shot(order.seed)] for r in readings[: visitors.PREVIEWS]}
-    for answer, (shot,) in result.columns.items():
+    result.columns = {phrase: [Shot(order.seed)] for phrase in list(answers)[: visitors.PREVIEWS]}
+    for phrase, (shot,) in result.columns.items():
         with _ending(shot):
             shot.doing = "Drawing"
             yield result
-            shot.prompt = work_in(
-                backend, "replaced", str(result.english), [answer], shot.seed
-            ).text
+            shot.prompt = settle(findings.prompt, [answers[phrase]], findings.risks).prompt
             _draw(backend, result, shot)
     yield result
 
@@ -147,7 +154,8 @@ def _read(backend: Backend, result: Comparison) -> None:
     with suppress(VisitorError):
         result.findings = read_prompt(backend, english)
     result.english = english
-    result.meaning = meaning_of(replies, result.findings or Findings(english))
+    given = zip(replies, order.about, strict=True)
+    result.meaning = meaning_of(given, result.findings or Findings(english))
 
 
 def _steps(
@@ -170,7 +178,8 @@ def _steps(
         return
     yield "Loading the models" if backend.is_loading else "Drawing"
     _draw(backend, result, shot)
-    if judged and backend.setup.judges != ():
+    # A judge would fail any image against a prompt that it cannot read.
+    if judged and backend.setup.judges != () and result.findings:
         yield "Judging"
         _judge(backend, result, shot)
 
@@ -186,14 +195,17 @@ def _clarify(backend: Backend, result: Comparison, shot: Shot, steer: bool) -> N
         shot.prompt = english
         return
     if steer and meaning.guesses:
-        shot.notes.append("With no answer from you, this takes the likeliest sense.")
+        shot.notes.append("Where you gave no answer, this takes the likeliest sense.")
+    if steer or result.order.join == "replace":
+        fixed = settle(english, answers, findings.risks if findings else (), steer=steer)
+        shot.prompt, shot.negative_prompt = fixed.prompt, fixed.negative_prompt
+        return
+    texts = [answer.text for answer in answers]
     try:
-        strategy = STEERED if steer else JOINS[result.order.join]
-        made = work_in(backend, strategy, english, answers, shot.seed)
+        shot.prompt = work_in(backend, JOINS[result.order.join], english, texts, shot.seed)
     except VisitorError as error:
         shot.notes.append(f"{error} Your answer was appended instead.")
-        made = work_in(backend, "clarified", english, answers, shot.seed)
-    shot.prompt, shot.negative_prompt = made.text, made.negative_prompt
+        shot.prompt = work_in(backend, "clarified", english, texts, shot.seed)
 
 
 def _draw(backend: Backend, result: Comparison, shot: Shot) -> None:
@@ -216,10 +228,9 @@ def _draw(backend: Backend, result: Comparison, shot: Shot) -> None:
 
 
 def _judge(backend: Backend, result: Comparison, shot: Shot) -> None:
-    assert shot.picture
+    assert shot.picture and result.findings
     known = russian_case(result.order.prompt) if result.order.russian else None
-    findings = result.findings or Findings(str(result.english))
-    case, shown = case_to_judge(findings, result.meaning, known), None
+    case, shown = case_to_judge(result.findings, result.meaning, known), None
     try:
         result.judge, judge = backend.judge(case)
         with told_as("The judge failed on this image."):

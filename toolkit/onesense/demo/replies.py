@@ -1,13 +1,13 @@
 """What a visitor's replies add to their prompt, and what its images are held against."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from onesense.benchmarks.own_prompts import own_case, stated_case
 from onesense.core.inventory import inventory
 from onesense.core.nouns import Case, Reading
 from onesense.detection import Ambiguity, Findings
-from onesense.prompts.answers import sense_named
+from onesense.prompts.answers import Answer, given_answers, sense_named
 from onesense.prompts.users import typed_answer
 from onesense.prompts.words import plain_words
 
@@ -21,9 +21,9 @@ class Meaning:
     `guesses` are the likeliest senses of the words that got no answer.
     """
 
-    answers: list[str] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
     meant: list[Reading] = field(default_factory=list)
-    guesses: list[str] = field(default_factory=list)
+    guesses: list[Answer] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     has_own_words: bool = False
 
@@ -34,23 +34,42 @@ def denial_of(reading: Reading, readings: Sequence[Reading]) -> str:
     return rivals[0].phrase if len(rivals) == 1 else f"{_NOT}{reading.phrase}"
 
 
-def meaning_of(replies: Sequence[str], findings: Findings) -> Meaning:
+def key_of(found: Ambiguity) -> str:
+    """How a page says which question a reply was given to."""
+    return f"{found.kind}:{found.start}"
+
+
+def meaning_of(replies: Iterable[tuple[str, str]], findings: Findings) -> Meaning:
+    """Each reply comes with its question's key. Without one, it is for the first that it fits."""
     meaning, denied = Meaning(), list[Reading]()
-    for reply in filter(None, (_spelled_out(reply, findings) for reply in replies)):
-        if reading := _named(reply, findings.ambiguities):
-            meaning.answers.append(reply)
+    for typed, key in replies:
+        addressed = [found for found in findings.ambiguities if key_of(found) == key]
+        asked = addressed or findings.ambiguities
+        if not (reply := _spelled_out(typed, asked)):
+            continue
+        if reading := _named(reply, asked):
+            about = next(found for found in asked if reading in found.readings)
+            meaning.answers.append(Answer(about, reply))
             meaning.meant.append(reading)
         elif reply.casefold().startswith(_NOT) and (
-            reading := _named(reply[len(_NOT) :], findings.alarms)
+            reading := _named(reply[len(_NOT) :], [found for found in asked if found.is_alarm])
         ):
             denied.append(reading)
         else:
-            meaning.answers.append(reply)
+            meaning.answers += (
+                [Answer(addressed[0], reply)]
+                if addressed
+                else given_answers([reply], _unanswered(findings, meaning))
+            )
             meaning.has_own_words = True
-    for found in findings.alarms:
-        if not set(found.readings) & set(meaning.meant):
-            _choose(found, denied, meaning)
+    for found in _unanswered(findings, meaning):
+        _choose(found, denied, meaning)
     return meaning
+
+
+def _unanswered(findings: Findings, meaning: Meaning) -> list[Ambiguity]:
+    answered = [answer.about for answer in meaning.answers]
+    return [found for found in findings.alarms if found not in answered]
 
 
 def _choose(found: Ambiguity, denied: Sequence[Reading], meaning: Meaning) -> None:
@@ -64,21 +83,21 @@ def _choose(found: Ambiguity, denied: Sequence[Reading], meaning: Meaning) -> No
         return
     likeliest = found.likeliest if found.likeliest in left else left[0]
     if len(left) < len(found.readings):
-        meaning.answers.append(likeliest.phrase)
+        meaning.answers.append(Answer(found, likeliest.phrase))
         meaning.meant += left
         if len(left) > 1:
             meaning.notes.append(
                 f"Of the readings that you left open, this takes {likeliest.phrase}."
             )
-    elif found.kind == "lexical" and not meaning.has_own_words:
-        meaning.guesses.append(likeliest.phrase)
+    elif found.kind == "lexical" and all(answer.about for answer in meaning.answers):
+        meaning.guesses.append(Answer(found, likeliest.phrase, is_guess=True))
 
 
-def _spelled_out(reply: str, findings: Findings) -> str:
+def _spelled_out(reply: str, asked: Sequence[Ambiguity]) -> str:
     """A bare yes or no answers the first question that is not about a person's looks."""
     if typed_answer("", reply).answer:
         return reply
-    for found in findings.alarms[:1]:
+    for found in [one for one in asked if one.is_alarm][:1]:
         first = found.readings[0]
         if (yes := typed_answer(first.question, reply).yes) is not None:
             return first.phrase if yes else denial_of(first, found.readings)

@@ -7,7 +7,7 @@ from onesense.demo.backend import Backend
 from onesense.demo.questions import from_russian
 from onesense.demo.visitors import told_as
 from onesense.prompts.rewriting_options import needed_parts
-from onesense.prompts.strategies import Rewrite, strategy_named
+from onesense.prompts.strategies import strategy_named
 from onesense.prompts.users import AnsweredUser
 
 _SERVER_FAILED = "The language model or its server failed. Try again later, or tell its operator."
@@ -16,24 +16,22 @@ _SERVER_FAILED = "The language model or its server failed. Try again later, or t
 def expand(backend: Backend, prompt: str, seed: int, *, russian: bool = False) -> str:
     case = Case(prompt, prompt, "prompt", (), language="ru" if russian else "en")
     unusable = "The language model wrote no usable scene. Try another seed."
-    scene = _rewrite(backend, "expanded", case, seed, (), unusable).text
+    scene = _rewrite(backend, "expanded", case, seed, (), unusable)
     return from_russian(backend, scene) if russian else scene
 
 
 def work_in(
     backend: Backend, strategy: str, english: str, answers: Sequence[str], seed: int
-) -> Rewrite:
-    case, unusable = (
-        Case(english, english, "prompt", ()),
-        "The rewording did not keep your meaning.",
-    )
+) -> str:
+    case = Case(english, english, "prompt", ())
+    unusable = "The rewording did not keep your meaning."
     return _rewrite(backend, strategy, case, seed, answers, unusable)
 
 
 def _rewrite(
     backend: Backend, name: str, case: Case, seed: int, answers: Sequence[str], unusable: str
-) -> Rewrite:
+) -> str:
     strategy = strategy_named(name)
     rewriter = backend.rewriter(*sorted(needed_parts(strategy.NEEDS, None, [case])))
     with told_as(_SERVER_FAILED, for_item=unusable):
-        return strategy.rewrite(case, seed, AnsweredUser(answers), rewriter)
+        return strategy.rewrite(case, seed, AnsweredUser(answers), rewriter).text

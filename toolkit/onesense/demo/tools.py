@@ -12,6 +12,7 @@ from onesense.demo.backend import Backend
 from onesense.demo.questions import read_prompt
 from onesense.demo.visitors import VisitorError
 from onesense.detection.ambiguity import FindingsJson
+from onesense.prompts.answers import says_nothing
 from onesense.prompts.fixer import fix
 from onesense.prompts.fixes import FixJson
 from onesense.prompts.resolving import apply_answers
@@ -58,13 +59,15 @@ class Tools:
 
         Args:
             prompt: The prompt that was asked about.
-            answers: Each is a reading that `detect` lists, or the person's own words.
+            answers: Each is a reading that detect lists, or own words for the first open word.
             negative_prompt: Your own, to which the senses that were not chosen are added.
         """
         if not isinstance(answers, list) or len(answers) > visitors.ANSWERS:
             raise VisitorError(f"Give the answers as a list of at most {visitors.ANSWERS}.")
         prompt, negative = read_prompt(self._backend, prompt).prompt, _negative(negative_prompt)
-        answers = list(map(visitors.checked_answer, answers))
+        answers = list(filter(None, map(visitors.checked_answer, answers)))
+        if any(map(says_nothing, answers)):
+            raise VisitorError("A bare yes, no or number names no reading. Answer in words.")
         with visitors.told_as("The answers could not be put into the prompt."):
             detection, runtime = self._setup.detection, self._backend.runtime
             fixed = apply_answers(prompt, answers, negative, detection=detection, runtime=runtime)

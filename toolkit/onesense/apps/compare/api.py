@@ -57,7 +57,7 @@ def add_compare_route(backend: Backend) -> None:
 
 
 def add_tools(tools: Tools) -> None:
-    for tool in (tools.detect, tools.clarify):
-        gr.api(_reported()(tool), api_name=tool.__name__, concurrency_limit=4)
-    for tool in (tools.fix, tools.expand):  # These may run the language model.
-        gr.api(_reported()(tool), api_name=tool.__name__, **SLOW)
+    for quick in (tools.detect, tools.clarify):
+        gr.api(_reported()(quick), api_name=quick.__name__, concurrency_limit=4)
+    for slow in (tools.fix, tools.expand):  # These may run the language model.
+        gr.api(_reported()(slow), api_name=slow.__name__, **SLOW)

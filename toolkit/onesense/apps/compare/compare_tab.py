@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import gradio as gr
@@ -48,6 +49,15 @@ class _Requests:
     def is_newest(self, number: object) -> bool:
         self.newest = max(self.newest, number if isinstance(number, int) else 0)
         return number == self.newest
+
+
+def _replies(sent: object) -> dict[str, Any]:
+    """An order's answers, from the page's pairs of a text and its question's key."""
+    pairs = [one for one in sent if isinstance(one, dict)] if isinstance(sent, list) else []
+    return {
+        "answers": tuple(pair.get("text") for pair in pairs),
+        "about": tuple(pair.get("about") for pair in pairs),
+    }
 
 
 def _questions(backend: Backend, translate: bool, prompt: str, style: str, russian: bool) -> Any:
@@ -147,16 +157,17 @@ def compare_tab(app: gr.Blocks, backend: Backend) -> None:
 
     def run(number: int, answers: Any, *given: Any) -> Iterator[Any]:
         *values, requests = given
-        if not requests.is_newest(number) or requests.started == number:
-            return
-        requests.started = number
-        replies = tuple(answers) if isinstance(answers, list) else ()
-        order = Order(answers=replies, **dict(zip(options, values, strict=True)))
+        if requests.is_newest(number) and requests.started != number:
+            requests.started = number
+            order = Order(**_replies(answers), **dict(zip(options, values, strict=True)))
+            yield from takewhile(lambda _: requests.is_newest(number), updates(order))
+        # Gradio sends the last update once more at the end, over those of any newer request.
+        yield gr.skip(), gr.skip(), gr.skip()
+
+    def updates(order: Order) -> Iterator[Any]:
         offer = gr.skip()
         try:
             for result in compare(backend, order):
-                if not requests.is_newest(number):
-                    return
                 yield (page := views.render("comparison", result=result)), gr.skip(), gr.skip()
             if any(shot.picture for shot in result.shots):
                 archive = as_zip(result, backend)
@@ -164,8 +175,7 @@ def compare_tab(app: gr.Blocks, backend: Backend) -> None:
                 offer = gr.update(value=file, visible=True)
         except VisitorError as error:
             page = views.problem(error)
-        if requests.is_newest(number):
-            yield page, gr.update(visible=False), offer
+        yield page, gr.update(visible=False), offer
 
     asked = [prompt, style, russian]
     ask = partial(_questions, backend, False)

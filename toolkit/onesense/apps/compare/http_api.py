@@ -61,13 +61,15 @@ def build_api(tools: Tools) -> FastAPI:
 
     @api.get("/docs", include_in_schema=False)
     def docs(request: Request) -> HTMLResponse:
-        page = "apps/compare/templates/api.html"
-        return HTMLResponse(render_template(page, schema=api.openapi(), limits=visitors))
+        values = {"schema": api.openapi(), "limits": visitors, "server": request.base_url}
+        return HTMLResponse(render_template("apps/compare/templates/api.html", **values))
 
     @api.exception_handler(RequestValidationError)
     def refuse(request: Request, error: RequestValidationError) -> JSONResponse:
         problem = error.errors()[0]
-        cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}."
+        cause = f"{'.'.join(map(str, problem['loc'][1:]))}: {problem['msg']}."
+        if len(problem["loc"]) < 2 or problem["type"] == "json_invalid":
+            cause = "Send a JSON object, with the header Content-Type: application/json."
         return JSONResponse({"detail": public_text(cause)}, 422)
 
     return api

@@ -30,7 +30,8 @@ class RequestFilter:
             message = await receive()
             body, more = body + message.get("body", b""), message.get("more_body", False)
             if len(body) > _LARGEST_BODY:
-                too_large = JSONResponse({"error": "The request is too large."}, 413)
+                cause = "The request is too large."  # Gradio reads `error`, and /v1 has `detail`.
+                too_large = JSONResponse({"error": cause, "detail": cause}, 413)
                 return await too_large(scope, receive, send)
         if _names_an_address(body):
             return await refusal(scope, receive, send)

@@ -13,6 +13,7 @@ from onesense.demo import visitors
 from onesense.demo.backend import NO_SCREEN
 from onesense.demo.comparison import STRATEGIES
 from onesense.demo.questions import questions_about
+from onesense.demo.replies import key_of
 from onesense.detection import Ambiguity
 from onesense.judges import JudgeSpec
 from onesense.reports.templating import TEMPLATES, render_template
@@ -54,6 +55,7 @@ _HELPERS = {
     "changes": changes,
     "highlights": highlights,
     "judge_name": judge_name,
+    "key_of": key_of,
     "questions_about": questions_about,
     "picture_url": lambda picture: data_url(picture, _SHOWN_PIXELS, "WEBP"),
     "limits": visitors,

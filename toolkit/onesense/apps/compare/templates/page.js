@@ -25,7 +25,10 @@
   window.onesense = {
     presses: 0,
     // Answers that were given for an earlier prompt are not sent.
-    answers: (prompt) => questionsFor(prompt).map(answerTo).filter(Boolean),
+    answers: (prompt) =>
+      questionsFor(prompt)
+        .map((question) => ({ text: answerTo(question), about: question.dataset.about }))
+        .filter(({ text }) => text),
     restore: (values) =>
       values.map((value, index) => {
         const name = LINKED[index], given = opened.get(name);

@@ -15,7 +15,7 @@ from onesense.demo.backend import Backend, Setup
 from onesense.demo.comparison import Order, compare, preview
 from onesense.demo.image_check import check_image
 from onesense.demo.visitors import VisitorError
-from onesense.detection import homonym_senses
+from onesense.detection import Detection, homonym_senses
 from support import user_code
 from support.demo_services import SECRET, classifier, image_provider, language_model
 from support.servers import completion
@@ -192,9 +192,19 @@ def test_own_words_are_judged_as_the_sense_they_name_or_not_at_all(setup, answer
     assert (shot.finding.labels[0], shot.finding.good) == (label, good)
 
 
+@pytest.mark.parametrize(
+    ("about", "clarified"),
+    [(("lexical:12",), "a bat and a heron"), ((), "a heron and a crane")],
+)
+def test_own_words_replace_the_word_that_was_asked_about(setup, about, clarified):
+    setup = replace(setup, detection=Detection(detector="rules"))
+    result = compared(setup, "a bat and a crane", "a heron", about=about, join="replace")
+    assert result.columns["clarified"][0].prompt == clarified
+
+
 def test_a_prompt_that_was_not_read_is_not_called_clear(setup):
     (shot,) = compared(setup, "кран у реки").columns["clarified"]
-    assert "was not read" in shot.notes[0]
+    assert "was not read" in shot.notes[0] and shot.picture and shot.finding is None
 
 
 def test_steering_reaches_the_model_or_says_that_it_cannot(setup, provider):
