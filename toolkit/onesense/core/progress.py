@@ -1,11 +1,12 @@
 """Working through items in batches, with a progress bar and a time estimate."""
 
+import io
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
@@ -17,6 +18,29 @@ logger = logging.getLogger(__name__)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Batched = Callable[[list[Item]], list[Result]]
+_SECONDS_BETWEEN_LINES = 30
+
+
+def progress(title: str, items: Iterable[Item] | None = None, **options: Any) -> "tqdm[Item]":
+    """A bar on a terminal, and an occasional line in a log. The options are tqdm's."""
+    if not sys.stderr.isatty():
+        options |= {
+            "file": _Lines(),
+            "bar_format": "{desc}: {n_fmt} of {total_fmt} after {elapsed}, {remaining} left",
+            "mininterval": _SECONDS_BETWEEN_LINES,
+            "miniters": 1,
+            "position": 0,
+        }
+    return tqdm(items, desc=title, unit="", **options)
+
+
+class _Lines(io.TextIOBase):
+    """Turns each redrawing of a bar into a line of its own."""
+
+    def write(self, text: str) -> int:
+        if line := text.strip().removesuffix(", ? left").removesuffix(", 00:00 left"):
+            print(line, file=sys.stderr)
+        return len(text)
 
 
 def batches(items: Iterable[Item], key: Callable[[Item], object], size: int) -> list[list[Item]]:
@@ -39,7 +63,7 @@ def work_through(
     if process.count > 1:
         title = f"{title} [process {process.rank + 1} of {process.count}]"
     finished = overlapped(do, work, runtime.concurrency) if remote else within_memory(do, work)
-    with tqdm(total=total, desc=title, unit="", position=process.local_rank) as bar:
+    with progress(title, total=total, position=process.local_rank) as bar:
         for results in finished:
             yield from results
             bar.update(len(results))

@@ -31,6 +31,8 @@ class Process:
 
 @dataclass(frozen=True, kw_only=True)
 class Runtime:
+    """The device, batches, time-outs and retries. None of it is stored with a run."""
+
     device: str | None = None
     batch_size: int = 1
     offload: Literal["model", "sequential"] | None = None

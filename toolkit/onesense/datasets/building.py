@@ -6,12 +6,11 @@ from collections.abc import Collection, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from tqdm import tqdm
-
 from onesense.benchmarks import BENCHMARKS, Benchmark, load_benchmark
 from onesense.benchmarks.tab import is_tab_prompt
 from onesense.core.errors import OnesenseError, unknown
 from onesense.core.files import digest, slug, write_atomically
+from onesense.core.progress import progress
 from onesense.core.runtime import Runtime
 from onesense.datasets import layout
 from onesense.datasets.cards import render_card
@@ -134,7 +133,7 @@ def _write_runs(
     contents.rows[IMAGES] = total = sum(counts.values())
     with (
         shards.writing(VERDICTS, ImageRow) as verdicts,
-        tqdm(total=total, desc="Screening" if screener else "Writing", unit="") as bar,
+        progress("Screening" if screener else "Writing", total=total) as bar,
     ):
         for model, name in _configurations(counts).items():
             contents.models[model], contents.rows[name] = ModelContents(name), counts[model]

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tqdm import tqdm
-
 from onesense.core.errors import OnesenseError, unknown
 from onesense.core.files import checksum, digest, write_atomically
 from onesense.core.nouns import ImageRecord, Origin, Verdict
 from onesense.core.pictures import read_picture
+from onesense.core.progress import progress
 from onesense.datasets.png import plain_png
 from onesense.datasets.reading import BuiltDataset, Place
 from onesense.datasets.schema import ImageRow
@@ -41,7 +40,7 @@ def import_dataset(source: Path, folder: Path, benchmark: str | None) -> Run:
 
     def rows(title: str) -> Iterator[tuple[ImageRow, Place]]:
         chosen = (pair for pair in dataset.image_rows() if pair[0].benchmark == asked.benchmark)
-        yield from tqdm(chosen, desc=title, unit="")
+        yield from progress(title, chosen)
 
     models, seen, withheld = dict(spec.models), set(), 0
     for row, place in rows("Checking"):

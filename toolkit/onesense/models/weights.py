@@ -4,8 +4,9 @@ import gc
 import hashlib
 import os
 import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,7 @@ from onesense.models.request_fields import RequestFields, stored_fields
 
 Quantization = Literal["4bit", "8bit"]
 FINGERPRINT = "fingerprint:"
+_HIDDEN = {"disable": True}
 OPENAI_URL = "https://api.openai.com/v1"
 
 
@@ -100,7 +102,21 @@ def loading(weights: Weights) -> Iterator[None]:
                 " Restore them, or use a new label or run."
             )
     gc.collect()  # The previous stage's model may still hold the GPU through a reference cycle.
-    with explained(weights.name):
+    with explained(weights.name), _without_loading_bars():
+        yield
+
+
+@contextmanager
+def _without_loading_bars() -> Iterator[None]:
+    """Only for the load, since the process may be a user's. Downloads keep their bars."""
+    with ExitStack() as restoring:
+        if logs := sys.modules.get("transformers.utils.logging"):
+            hook = logs.set_tqdm_hook(lambda bar, given, named: bar(*given, **named | _HIDDEN))
+            restoring.callback(logs.set_tqdm_hook, hook)
+        logs = sys.modules.get("diffusers.utils.logging")
+        if logs and logs.is_progress_bar_enabled():
+            logs.disable_progress_bar()
+            restoring.callback(logs.enable_progress_bar)
         yield
 
 

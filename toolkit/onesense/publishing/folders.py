@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from huggingface_hub import RepoFile
-from tqdm import tqdm
 
 from onesense.core.errors import OnesenseError
+from onesense.core.progress import progress
 from onesense.datasets.layout import FORMAT_KEY, SHARD_PATH
 from onesense.publishing.payload import CARD, Card, Content, Payload, file_within, read_card
 from onesense.publishing.spaces import space_payload
@@ -56,7 +56,7 @@ def _dataset(folder: Path, card: Card) -> Payload:
             " Build the dataset again."
         )
     files = {name: file_within(folder, name) for name in (*shards, CARD)}
-    for name in tqdm(shards, desc="Checking shards", unit="", delay=2):
+    for name in progress("Checking shards", shards, delay=2):
         if not _is_named_for(name, files[name].sha256):
             raise OnesenseError(f"{folder / name} is damaged. Build the dataset again.")
     return Payload(

@@ -8,8 +8,6 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from tqdm import tqdm
-
 from onesense.benchmarks.own_prompts import cases_of_rows, warn_of_unknown_words
 from onesense.benchmarks.tab import TAB_VERSION, is_tab_prompt
 from onesense.core.errors import OnesenseError
@@ -17,6 +15,7 @@ from onesense.core.files import digest
 from onesense.core.inventory import INVENTORY_FILES, Inventory, versioned_inventory
 from onesense.core.nouns import Case, ImageRecord, Origin, Prompt
 from onesense.core.pictures import is_black, read_picture
+from onesense.core.progress import progress
 from onesense.models.generators import BLANK, IMPORTED, ModelSpec
 from onesense.runs.cases import stored_version
 from onesense.runs.plan import image_path
@@ -52,7 +51,7 @@ def import_files(
     run.save_spec(spec)
     black = 0
     with run.images.appending() as append:
-        for image, record in tqdm(new, desc="Importing", unit=""):
+        for image, record in progress("Importing", new):
             if is_black(picture := read_picture(image.path)):
                 black += 1
                 append(replace(record, path=None, error=BLANK))
@@ -99,7 +98,7 @@ def _with_models(spec: Spec, images: Sequence[SourceImage]) -> Spec:
 
 def _checked_hashes(images: Sequence[SourceImage]) -> list[str]:
     problems = []
-    for image in tqdm(images, desc="Checking", unit=""):
+    for image in progress("Checking", images):
         try:
             read_picture(image.path)
         except OnesenseError as error:

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypedDict
 
-from tqdm import tqdm
-
 from onesense.core.errors import OnesenseError
 from onesense.core.files import checksum, write_atomically
 from onesense.core.nouns import ImageRecord
 from onesense.core.pictures import read_picture
+from onesense.core.progress import progress
 from onesense.runs.store import Run, open_run
 
 SET_ASIDE = "damaged"
@@ -34,7 +33,7 @@ def verify(folder: str | Path, *, repair: bool = True) -> Verification:
     run = open_run(folder)
     damage = list(_damaged_records(run, repair))
     images = [image for image in run.images.read().values() if image.path]
-    for image in tqdm(images, desc="Checking", unit=""):
+    for image in progress("Checking", images):
         path = str(image.path)
         if cause := _image_fault(run, image):
             redo = "import" if image.origin else "run"

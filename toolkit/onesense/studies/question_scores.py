@@ -8,14 +8,13 @@ from pathlib import Path
 from statistics import StatisticsError, correlation, fmean
 from typing import Any
 
-from tqdm import tqdm
-
 from onesense.benchmarks import load_benchmark
 from onesense.benchmarks.tab import TAB_VERSION
 from onesense.core.errors import OnesenseError
 from onesense.core.fallbacks import collecting_fallbacks
 from onesense.core.files import digest, write_atomically
 from onesense.core.nouns import Case
+from onesense.core.progress import progress
 from onesense.core.runtime import Runtime
 from onesense.prompts.clarifying import answers_in, converse, propose
 from onesense.prompts.few_shot import Mode
@@ -112,7 +111,7 @@ def _add_dialogue(
     result: dict[str, Any], cases: Sequence[Case], outputs: Sequence[list[str]], rewriter: Rewriter
 ) -> None:
     answered: dict[str, list[bool]] = {kind: [] for kind in result["by_type"]}
-    for case, proposed in zip(tqdm(cases, desc="Answering", unit=""), outputs, strict=True):
+    for case, proposed in zip(progress("Answering", cases), outputs, strict=True):
         for intended in case.readings:
             user = SimulatedUser(case.readings, intended, rewriter.entails)
             answered[case.type].append(bool(answers_in(converse(proposed, result["mode"], user))))
