@@ -45,6 +45,7 @@ def test_the_file_asks_for_what_the_flags_do_and_the_command_line_wins(cli, here
 def test_a_run_prints_the_file_that_repeats_it(cli, here, tiny):
     (here / "prompts.txt").write_text("null\na crane, at: dawn\n- palm #1\n")
     served = ("--lm", "writer", "--lm-url", "http://127.0.0.1:9/v1", "--strategy", "expanded")
+    served += ("--template", "Describe: {prompt}")
     cli("plan", "--benchmark", "prompts.txt", *user_code.write_all(here), *served, "--out", "a")
     tuned = ("--model", tiny("sd"), "--steps", 3, "--negative-prompt=-blurry", "--seeds", "4-6")
     votes = ("--judge", "votes:seer", "--judge-url", "http://127.0.0.1:9/v1")
@@ -55,6 +56,7 @@ def test_a_run_prints_the_file_that_repeats_it(cli, here, tiny):
     (here / "prompts.txt").unlink()
     cli("plan", "--config", "again.yaml", "--out", "b")
     assert spec(here / "b") == spec(here / "a")
+    assert spec(here / "b")["rewriting"]["expansion"]["english"]["instruction"] == served[-1]
 
 
 def test_a_named_benchmark_is_printed_by_name(cli, here):

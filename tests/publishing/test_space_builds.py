@@ -19,7 +19,7 @@ from support.paths import ROOT
 SPACES = sorted(path.name for path in (ROOT / "spaces").iterdir())
 # The demo never imports these, or Gradio brings them.
 NOT_PINNED = {"crowd-kit", "datasets", "evaluate", "rouge-score", "sacrebleu"}
-NOT_PINNED |= {"fastapi", "pandas", "pyyaml", "starlette"}
+NOT_PINNED |= {"anyio", "fastapi", "pandas", "pyyaml", "starlette"}
 
 
 def resolve(requirements, python):

@@ -37,7 +37,7 @@ def add_commands(commands: flags.Commands) -> None:
             "reference", nargs="?", default="human", metavar="REFERENCE", help="default: human"
         )
         parser.add_argument("--level", choices=("duplicate", "reading"), help="what is compared")
-        parser.add_argument("--json", action="store_true")
+        parser.add_argument("--json", action="store_true", help="print JSON")
     agreement.add_argument("--ratings", metavar="F", help="a table of ratings by 'file' instead")
     agreement.add_argument("--column", default="human_score", help="the ratings' column")
     rescore.add_argument("--threshold", type=float, required=True)

@@ -68,15 +68,15 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     )
     add("--label", help="the model's name in reports")
     add("--size", type=int, metavar="PX", help="width and height")
-    add("--steps", type=int, metavar="N")
-    add("--guidance", type=float, metavar="SCALE")
-    add("--negative-prompt", metavar="TEXT")
-    add("--dtype", choices=("float32", "float16", "bfloat16"))
+    add("--steps", type=int, metavar="N", help="denoising steps (default: the model's)")
+    add("--guidance", type=float, metavar="SCALE", help="default: the model's")
+    add("--negative-prompt", metavar="TEXT", help="for every image; strategies may add to it")
+    add("--dtype", choices=("float32", "float16", "bfloat16"), help="default: the preset's")
     add("--quantize", choices=QUANTIZATIONS, help="bitsandbytes; needs a GPU")
     add("--base", metavar="M", help="the model that a checkpoint file was trained from")
     add("--prediction-type", choices=("epsilon", "v_prediction"), help="overrides a checkpoint's")
     add("--lora", metavar="L", help="a LoRA's Hub id, folder or file")
-    add("--lora-scale", type=float, metavar="SCALE")
+    add("--lora-scale", type=float, metavar="SCALE", help="the LoRA's strength (default: 1)")
     add("--provider", metavar="NAME", help="draw with Inference Providers: 'auto' or a provider")
     add("--model-url", metavar="URL", help="for openai:NAME: another server with OpenAI's API")
     _add_field_flag(add, "model", "quality=low")
@@ -103,11 +103,12 @@ def add_language_model_flags(parser: argparse.ArgumentParser) -> None:
     add("--lm", metavar="ID", help="a Hub id, folder or served name (default: SmolLM2-360M)")
     add("--lm-url", metavar="URL", help="an OpenAI-compatible server; key in ONESENSE_API_KEY")
     _add_field_flag(add, "lm", "reasoning_effort=none")
-    add("--lm-quantize", choices=QUANTIZATIONS)
+    add("--lm-quantize", choices=QUANTIZATIONS, help="bitsandbytes")
 
 
 def add_few_shot_flags(parser: "argparse._ActionsContainer") -> None:
-    parser.add_argument("--mode", choices=("question", "questions", "setups"))
+    about = "ask one question, ask several, or offer setups"
+    parser.add_argument("--mode", choices=("question", "questions", "setups"), help=about)
     parser.add_argument("--shots", metavar="F", help="few-shot examples as JSON Lines")
 
 
@@ -120,6 +121,11 @@ def add_clarifier_flags(parser: argparse.ArgumentParser) -> None:
     )
     add_few_shot_flags(group)
     group.add_argument("--paraphraser", metavar="ID", help="a sequence-to-sequence model")
+
+
+def add_template_flag(parser: argparse.ArgumentParser) -> None:
+    about = "your own instruction for expanding, in which {prompt} stands for the scene"
+    parser.add_argument("--template", metavar="TEXT", help=about)
 
 
 def add_translator_flag(parser: argparse.ArgumentParser) -> None:
@@ -144,7 +150,7 @@ def add_judge_flags(parser: argparse.ArgumentParser) -> None:
     add("--judge-label", metavar="NAME", help="the judge's name in reports")
     add("--judge-url", metavar="URL", help="an OpenAI-compatible server; key in ONESENSE_API_KEY")
     _add_field_flag(add, "judge", "reasoning_effort=none")
-    add("--judge-quantize", choices=QUANTIZATIONS)
+    add("--judge-quantize", choices=QUANTIZATIONS, help="bitsandbytes")
     add("--judge-option", action="append", default=[], metavar="NAME=VALUE", help="repeatable")
 
 

@@ -32,11 +32,7 @@ def add_commands(commands: flags.Commands) -> None:
     expand = flags.add_command(commands, "expand", _expand, "Rewrite a prompt's scene concretely.")
     for parser in (fix, expand):
         parser.add_argument("--seed", type=int, default=0, help="of the expansion (default: 0)")
-        parser.add_argument(
-            "--template",
-            metavar="TEXT",
-            help="your own instruction for expanding, in which {prompt} stands for the scene",
-        )
+        flags.add_template_flag(parser)
     for parser in (fix, clarify):
         add_detection_flags(parser)
     for parser in (fix, clarify, expand):

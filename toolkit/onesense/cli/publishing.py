@@ -29,7 +29,7 @@ def add_commands(commands: flags.Commands) -> None:
         help="readers of a dataset ask for access, which you grant (the default) or is automatic",
     )
     add("--overwrite", action="store_true", help="replace files that onesense did not publish")
-    add("--json", action="store_true")
+    add("--json", action="store_true", help="print JSON")
     add = parser.add_argument_group("Gradio Space").add_argument
     add("--hardware", metavar="KIND", help="such as zero-a10g or l4x1; most kinds are billed")
     add("--variable", action="append", default=[], metavar="NAME=VALUE", help="repeatable")

@@ -76,6 +76,7 @@ def add_choice_flags(parser: ArgumentParser) -> None:
     flags.add_model_flags(parser)
     flags.add_language_model_flags(parser)
     flags.add_clarifier_flags(parser)
+    flags.add_template_flag(parser)
     flags.add_translator_flag(parser)
     add("--user-model", metavar="ID", help="the simulated user's NLI model")
     flags.add_judge_flags(parser)

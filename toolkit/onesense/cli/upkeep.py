@@ -19,7 +19,7 @@ def add_commands(commands: flags.Commands) -> None:
     verify.add_argument("--dry-run", action="store_true", help="only list the damage")
     for parser in (status, verify):
         parser.add_argument("run", metavar="RUN")
-        parser.add_argument("--json", action="store_true")
+        parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def _status(options: Namespace) -> None:

@@ -31,6 +31,7 @@ def run(folder: str | Path, request: Request | None = None, runtime: Runtime | N
 
 
 def rewrite(folder: str | Path, runtime: Runtime | None = None) -> Run:
+    """Write a run's missing prompts."""
     opened = open_run(folder)
     if opened.spec.strategies:  # A run of format 1 may not know its own strategies yet.
         opened.spec = with_strategies(opened.spec, ())
@@ -39,6 +40,7 @@ def rewrite(folder: str | Path, runtime: Runtime | None = None) -> Run:
 
 
 def generate(folder: str | Path, runtime: Runtime | None = None) -> Run:
+    """Draw a run's missing images."""
     opened, runtime = open_run(folder), runtime or Runtime()
     is_mine = share_of(opened.spec, runtime.process)
     prompts = (

@@ -99,6 +99,8 @@ def _rewriting(spec: Spec) -> Settings:
     }
     if spec.rewriting.lm and spec.rewriting.translator == spec.rewriting.lm:
         settings["translator"] = "lm"
+    if (expansion := spec.rewriting.expansion) and not expansion.english.examples:
+        settings["template"] = expansion.english.instruction
     if clarifier:
         settings |= {"clarifier": clarifier.source, "mode": clarifier.mode}
     return settings | _served("lm", spec.rewriting.lm)
