@@ -173,7 +173,7 @@ def test_a_window_is_what_the_models_own_head_makes_of_its_patches():
     encoder = dual_encoder.DualEncoder(pin(similarity.DEFAULT_MODEL), Runtime())
     picture, tower = Image.effect_mandelbrot((90, 60), (-2, -1, 1, 1), 50), encoder._model
     corner = (4 / 7, 0, 1, 2 / 7)
-    attended, averaged = encoder.windows([picture.convert("RGB")], [corner], [corner])
+    attended, averaged = encoder.windows([picture.convert("RGB")], (corner,), (corner,))
     patches = tower.vision_model(**encoder._pixels([picture.convert("RGB")])).last_hidden_state
     inside = patches.unflatten(1, (14, 14))[:, :4, 8:].flatten(1, 2)
     for ours, tokens in ((attended, inside), (averaged, inside.mean(1, keepdim=True))):

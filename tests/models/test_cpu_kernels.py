@@ -2,12 +2,17 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from transformers import SiglipConfig, SiglipModel
 from transformers.pytorch_utils import Conv1D
 
-from onesense.models.cpu_kernels import use_onednn
+from onesense.models.cpu_kernels import pack_weights, tune, use_onednn
+
+needs_onednn = pytest.mark.skipif(
+    not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN"
+)
 
 
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+@needs_onednn
 @given(st.lists(st.integers(0, 5), max_size=3), st.booleans(), st.booleans())
 @torch.inference_mode()
 def test_onednn_gives_the_same_numbers(leading, bias, strided):
@@ -18,3 +23,20 @@ def test_onednn_gives_the_same_numbers(leading, bias, strided):
     use_onednn(model)
     assert not {torch.nn.Linear, Conv1D} & set(map(type, model))
     torch.testing.assert_close(model(inputs), expected)
+    pack_weights(model)
+    torch.testing.assert_close(model(inputs), expected)
+
+
+@needs_onednn
+@torch.inference_mode()
+def test_a_tuned_encoder_fuses_its_activation_and_gives_the_same_numbers():
+    torch.manual_seed(0)
+    tower = {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2}
+    tower |= {"num_attention_heads": 2}
+    vision = tower | {"image_size": 32, "patch_size": 8}
+    model = SiglipModel(SiglipConfig(text_config=tower, vision_config=vision)).eval()
+    pixels = torch.randn(2, 3, 32, 32)
+    expected = model.get_image_features(pixels).pooler_output
+    tune(model)
+    assert isinstance(model.vision_model.encoder.layers[0].mlp.activation_fn, torch.nn.Identity)
+    torch.testing.assert_close(model.get_image_features(pixels).pooler_output, expected)

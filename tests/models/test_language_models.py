@@ -1,5 +1,6 @@
 import copy
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -38,6 +39,18 @@ def test_a_real_model_expands_by_seed_and_keeps_the_word(small_model):
     assert first == again != second
     assert "crane" in first.lower()
     assert "crane" in second.lower()
+
+
+def test_reading_the_examples_once_changes_no_reply(small_model, monkeypatch):
+    def replies():
+        tasks = [("bolt", Expansion().english), ("nail", Expansion().other_languages)] * 2
+        brief = [(word, replace(task, sampling=SHORT)) for word, task in tasks]
+        return [next(task.replies(w, n, small_model)) for n, (w, task) in enumerate(brief)]
+
+    shared = replies()
+    assert len(small_model._opening[0]) > 100
+    monkeypatch.setattr("onesense.models.local_language._SHARES_OPENING", ())
+    assert replies() == shared
 
 
 def test_a_reply_cut_off_by_length_is_no_answer(small_model):

@@ -7,7 +7,14 @@ instructions. oneDNN ships in the same wheel and does, at the same precision.
 from pathlib import Path
 
 import torch
+from transformers.activations import GELUTanh
 from transformers.pytorch_utils import Conv1D
+
+# Packed weights cannot be read as a matrix, so only models known not to do that get them.
+_PACKED_MODELS = ("gpt2", "idefics3", "llama", "siglip")
+_FUSED_BLOCKS = ("SiglipMLP", "Idefics3VisionMLP")
+_Activation = tuple[str, list[float], str]
+_NO_ACTIVATION: _Activation = ("none", [], "")
 
 
 def onednn_is_faster() -> bool:
@@ -16,11 +23,29 @@ def onednn_is_faster() -> bool:
     return is_amd and torch.backends.mkldnn.is_available()
 
 
+def tune(model: torch.nn.Module) -> None:
+    """For inference only. Subclasses of the layers, such as quantized ones, are left alone."""
+    use_onednn(model)
+    if model.config.model_type in _PACKED_MODELS:
+        pack_weights(model)
+
+
 def use_onednn(model: torch.nn.Module) -> None:
-    """For inference only. Subclasses, such as quantized layers, are left alone."""
     for layer in model.modules():
         if type(layer) in (torch.nn.Linear, Conv1D) and layer.weight.dtype == torch.float32:
             layer.__class__ = _Linear if type(layer) is torch.nn.Linear else _Conv1D
+
+
+def pack_weights(model: torch.nn.Module) -> None:
+    """Lay the weights out for oneDNN once, not at each call, and fuse the GELU that follows."""
+    for block in list(model.modules()):
+        for name, layer in list(block.named_children()):
+            if isinstance(layer, _Linear | _Conv1D):
+                weight = layer.weight if isinstance(layer, _Linear) else layer.weight.T
+                setattr(block, name, _Packed(weight, layer.bias))
+        fuses = type(block).__name__ in _FUSED_BLOCKS and isinstance(block.fc1, _Packed)
+        if fuses and isinstance(block.activation_fn, GELUTanh):
+            block.fc1.activation, block.activation_fn = ("gelu", [], "tanh"), torch.nn.Identity()
 
 
 class _Linear(torch.nn.Linear):
@@ -35,9 +60,24 @@ class _Conv1D(Conv1D):
         return _multiply(inputs, self.weight.T, self.bias)
 
 
+class _Packed(torch.nn.Module):
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
+        super().__init__()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous())
+        self.bias, self.activation = bias, _NO_ACTIVATION
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return _multiply(inputs, self.weight, self.bias, self.activation)
+
+
 def _multiply(
-    inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
+    inputs: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor | None,
+    activation: _Activation = _NO_ACTIVATION,
 ) -> torch.Tensor:
-    if inputs.dim() < 2 or not inputs.numel():
-        return torch.nn.functional.linear(inputs, weight, bias)
-    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    shape = (*inputs.shape[:-1], weight.shape[0])
+    if not inputs.numel():
+        return inputs.new_empty(shape)
+    rows = inputs.reshape(-1, inputs.shape[-1])
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, *activation).view(shape)

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import torch
 from PIL import Image
@@ -52,24 +52,21 @@ class DualEncoder:
     def windows(
         self,
         pictures: Sequence[Image.Image],
-        attended: Sequence[Region],
-        averaged: Sequence[Region],
+        attended: tuple[Region, ...],
+        averaged: tuple[Region, ...],
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """A vector for each picture and window, from one pass and one set of keys and values.
 
         The model's own head weighs the patches of an `attended` window. It favours a few that
         sum up the whole picture, so only an `averaged` window tells where a thing is.
         """
-        patches = self._model.vision_model(**self._pixels(pictures)).last_hidden_state
+        tower = self._model.vision_model
+        embedded = tower.embeddings(self._pixels(pictures)["pixel_values"])
+        patches = tower.post_layernorm(tower.encoder(inputs_embeds=embedded).last_hidden_state)
         side = math.isqrt(patches.shape[1])
         inside, members = (_covered(w, side).to(patches) for w in (attended, averaged))
-        # An averaged window attends to one further token, the mean of its patches.
-        tokens = torch.cat([patches, members / members.sum(1, keepdim=True) @ patches], dim=1)
-        hidden = torch.block_diag(inside, torch.eye(len(averaged)).to(inside)) == 0
-        head = self._model.vision_model.head
-        probes = head.probe.expand(len(pictures), len(hidden), -1)
-        pooled, _ = head.attention(probes, tokens, tokens, attn_mask=hidden, need_weights=False)
-        vectors = _unit(pooled + head.mlp(head.layernorm(pooled)))
+        pooled = _pool(tower.head, patches, inside, members / members.sum(1, keepdim=True))
+        vectors = _unit(pooled + tower.head.mlp(tower.head.layernorm(pooled)))
         return vectors[:, : len(attended)], vectors[:, len(attended) :]
 
     def _pixels(self, pictures: Sequence[Image.Image]) -> BatchFeature:
@@ -77,7 +74,25 @@ class DualEncoder:
         return inputs.to(self._model.device, dtype=self._model.dtype)
 
 
-def _covered(windows: Sequence[Region], side: int) -> torch.Tensor:
+def _pool(
+    head: torch.nn.Module, patches: torch.Tensor, inside: torch.Tensor, shares: torch.Tensor
+) -> torch.Tensor:
+    """The head's attention within each window of `inside`, then the means that `shares` give."""
+    attention, (count, length, width) = head.attention, patches.shape
+    to_query, to_key, to_value = attention.in_proj_weight.chunk(3)
+    query_bias, _, value_bias = attention.in_proj_bias.chunk(3)
+    # Every window asks with one probe, so it is folded into the keys' weights and no key is made.
+    query = (to_query @ head.probe.flatten() + query_bias).view(attention.num_heads, 1, -1)
+    folded = query @ to_key.view(attention.num_heads, -1, width) / math.sqrt(attention.head_dim)
+    logits = (folded @ patches[:, None].mT).masked_fill(inside == 0, -torch.inf)
+    weights = torch.cat([logits.softmax(-1), shares.expand(*logits.shape[:2], -1, -1)], dim=2)
+    values = torch.nn.functional.linear(patches, to_value, value_bias)
+    mixed = weights @ values.view(count, length, attention.num_heads, -1).transpose(1, 2)
+    return attention.out_proj(mixed.transpose(1, 2).flatten(2))
+
+
+@cache
+def _covered(windows: tuple[Region, ...], side: int) -> torch.Tensor:
     """For each window, the patches of a square grid that reach into it."""
     covered = torch.zeros(len(windows), side, side)
     for grid, window in zip(covered, windows, strict=True):

@@ -2,16 +2,16 @@
 
 import threading
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import cached_property
 
 import torch
 from jinja2 import TemplateError
-from tqdm import tqdm
-from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers import AutoModelForCausalLM, AutoTokenizer, BatchEncoding, DynamicCache
 
 from onesense.core.errors import ItemError, OnesenseError
 from onesense.core.fallbacks import note_fallbacks
-from onesense.core.progress import batches
+from onesense.core.progress import batches, progress
 from onesense.core.runtime import Runtime
 from onesense.models.language import (
     SYSTEM_AS_USER,
@@ -31,6 +31,8 @@ from onesense.models.pretrained import (
 from onesense.models.weights import Weights
 
 _BATCH_SIZE = 32
+# Architectures whose whole state is an attention cache, from which `generate` can go on.
+_SHARES_OPENING = ("llama", "mistral", "qwen2", "qwen3", "qwen3_moe")
 
 
 class LocalLanguageModel:
@@ -40,6 +42,7 @@ class LocalLanguageModel:
         )
         drop_shipped_sampling(self._model, self._tokenizer)
         self._lock = threading.Lock()
+        self._opening: tuple[list[int], DynamicCache | None] = [], None
 
     def chat(
         self,
@@ -54,23 +57,46 @@ class LocalLanguageModel:
                 if messages[0]["role"] == "system" and not self._has_system_role:
                     messages = without_system_role(messages)
                     note_fallbacks(SYSTEM_AS_USER)
-                try:
-                    inputs = self._tokenizer.apply_chat_template(
-                        list(messages),
-                        add_generation_prompt=True,
-                        enable_thinking=False,
-                        return_dict=True,
-                        return_tensors="pt",
-                    )
-                except TemplateError as error:
-                    raise OnesenseError(f"The model's chat template failed: {error}") from error
+                inputs = self._templated(messages)
             else:  # A base model continues a transcript, one line a turn.
                 stop = "\n"
                 lines = [f"{message['role']}: {message['content']}" for message in messages]
                 inputs = self._tokenizer("\n".join([*lines, "assistant:"]), return_tensors="pt")
             self._check_fits(inputs["input_ids"].shape[1] + sampling.max_tokens)
-            inputs = inputs.to(self._model.device)
+            inputs = {**inputs.to(self._model.device)}
+            if self._tokenizer.chat_template and len(messages) > 1:
+                inputs |= self._opening_cache(messages, inputs["input_ids"][0].tolist())
             return sample_replies(self._model, self._tokenizer, inputs, sampling, [seed], stop)[0]
+
+    def _templated(self, messages: Sequence[Message]) -> BatchEncoding:
+        try:
+            return self._tokenizer.apply_chat_template(
+                list(messages),
+                add_generation_prompt=True,
+                enable_thinking=False,
+                return_dict=True,
+                return_tensors="pt",
+            )
+        except TemplateError as error:
+            raise OnesenseError(f"The model's chat template failed: {error}") from error
+
+    @torch.no_grad()
+    def _opening_cache(
+        self, messages: Sequence[Message], tokens: list[int]
+    ) -> dict[str, DynamicCache]:
+        """The instruction and its examples, read once for all the prompts that follow them.
+
+        Where they end depends on these messages alone, so earlier calls cannot change a reply.
+        """
+        if self._model.config.model_type not in _SHARES_OPENING:
+            return {}
+        unasked = self._templated([*messages[:-1], {"role": "user", "content": ""}])
+        opening = tokens[: shared_length([tokens, unasked["input_ids"][0].tolist()])]
+        if opening and opening != self._opening[0]:
+            cache = DynamicCache(config=self._model.config)
+            self._next_tokens([opening], cache)
+            self._opening = opening, cache
+        return {"cache": deepcopy(self._opening[1])} if opening else {}
 
     @cached_property
     def _has_system_role(self) -> bool:
@@ -95,7 +121,7 @@ class LocalLanguageModel:
             caches = PrefixCache(prefix, min(len(texts), _BATCH_SIZE), most_tokens)
             by_length = sorted(range(len(texts)), key=lambda index: len(tokens[index]))
             replies: dict[int, Reply] = {}
-            with tqdm(total=len(texts), desc="Asking", unit="", disable=len(texts) == 1) as bar:
+            with progress("Asking", total=len(texts), disable=len(texts) == 1) as bar:
                 for batch in batches(by_length, lambda index: len(tokens[index]), _BATCH_SIZE):
                     cache = caches.for_batch(len(batch))
                     endings = {index: tokens[index][shared:] for index in batch}

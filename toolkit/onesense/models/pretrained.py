@@ -47,7 +47,7 @@ def load_pretrained(
             warn_of_unquantized_experts(model_class, weights)
         model = model_class.from_pretrained(weights.name, revision=weights.hub_revision, **options)
     if on_cpu and cpu_kernels.onednn_is_faster():
-        cpu_kernels.use_onednn(model)
+        cpu_kernels.tune(model)
     return model.eval().requires_grad_(False), processor
 
 
