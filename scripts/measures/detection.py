@@ -10,12 +10,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from measures import ROOT
-from measures.real_prompts import prompt_hash, real_prompts
+from measures.real_prompts import fresh_prompts, prompt_hash, real_prompts
 from onesense.core.errors import OnesenseError
 from onesense.core.tables import read_table
 from onesense.detection import Ambiguity, Detection, Findings, examine
 from onesense.detection.classifier import ENCODER, load_embedder
-from onesense.detection.evidence import Evidence, evidence_for, has_one_usual_sense
+from onesense.detection.evidence import Evidence, evidence_for, is_obvious
 from onesense.detection.phrases import parse_scene
 from onesense.detection.scene import read_scene
 
@@ -26,20 +26,26 @@ _RULES = Detection(detector="rules")
 # Real prompts are few beside the written ones, and are what the detector is for.
 _REAL_WEIGHT, _RIDGE = 3.0, 3.0
 # A confidence of 0.5 is put where this share of the ambiguous development prompts passes.
-_KEPT = {"lexical": 0.96, "structural": 0.97}
+_KEPT = {"lexical": 0.975, "structural": 0.975}
 
 
 def detection() -> dict[str, object]:
-    """Each detector on the held-out half of the real prompts, and on the held-out written ones."""
+    """Each detector on people's prompts, and on the held-out written ones."""
+    samples = {"real": real_prompts(), "fresh": fresh_prompts()}
     return {
-        name: {"real": _on_real_prompts(choice), "written": _on_written_prompts(choice)}
+        name: {
+            sample: _on_real_prompts(texts, choice) for sample, texts in samples.items() if texts
+        }
+        | {"written": _on_written_prompts(choice)}
         for name, choice in (("model", Detection()), ("rules", _RULES))
     }
 
 
-def _on_real_prompts(choice: Detection) -> dict[str, object]:
-    prompts, labels = real_prompts(held_out=True), _labels()
-    examine("a crane", choice)  # Loads the model outside the timing.
+def _on_real_prompts(prompts: list[str], choice: Detection) -> dict[str, object]:
+    labels = _labels()
+    # The encoder and the language identifier each load on first need, which is not timed.
+    for prompt in ("a crane", "un gato negro"):
+        _findings(prompt, choice)
     read, seconds = [], []
     for prompt in prompts:
         start = time.process_time()
@@ -90,12 +96,12 @@ def _examples() -> Iterator[tuple[str, str, Evidence, bool, float]]:
     assert embed
     lines = _DEVELOPMENT.read_text(encoding="utf-8").splitlines()
     written = [line.split("\t") for line in lines if not line.startswith("#")]
-    for label, prompt in [*written, *(("real", text) for text in real_prompts(held_out=False))]:
+    for label, prompt in [*written, *(("real", text) for text in real_prompts())]:
         found = _findings(prompt, _RULES)
         for alarm in found.alarms if found else ():
             parsed = parse_scene(prompt)
             context = alarm, parsed, read_scene(parsed), embed
-            if label not in ("real", "clear", alarm.kind) or has_one_usual_sense(*context):
+            if label not in ("real", "clear", "obvious", alarm.kind) or is_obvious(*context):
                 continue
             is_worth = label == alarm.kind or labels.get(_key(prompt, alarm), False)
             weight = _REAL_WEIGHT if label == "real" else 1.0

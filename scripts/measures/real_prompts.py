@@ -1,6 +1,8 @@
-"""People's own prompts, split once into a half to develop on and a half to measure on."""
+"""People's own prompts: the shared ones, in two halves, and a fresh sample if there is one."""
 
 import hashlib
+import os
+from pathlib import Path
 
 from measures import DATA
 from onesense.core.tables import read_table
@@ -8,10 +10,24 @@ from onesense.core.tables import read_table
 FIGURES = ()
 
 
-def real_prompts(*, held_out: bool) -> list[str]:
-    """One half. No rule, list or weight may be fitted to the held-out one."""
+def real_prompts(*, held_out: bool | None = None) -> list[str]:
+    """One half, or both. Detection is fitted to both, so neither gives it a blind figure."""
     rows = read_table(DATA / "real_prompts" / "prompts.csv", ["prompt"])
-    return [row["prompt"] for row in rows if is_held_out(row["prompt"]) == held_out]
+    return [row["prompt"] for row in rows if held_out in (None, is_held_out(row["prompt"]))]
+
+
+def fresh_prompts() -> list[str]:
+    """The lines of $ONESENSE_FRESH_PROMPTS that are not shared. Nothing may be fitted to them."""
+    if not (path := os.environ.get("ONESENSE_FRESH_PROMPTS")):
+        return []
+    seen = {_letters(prompt) for prompt in real_prompts()}
+    lines = {_letters(line): line for line in Path(path).read_text(encoding="utf-8").splitlines()}
+    return [line for letters, line in lines.items() if letters and letters not in seen]
+
+
+def _letters(prompt: str) -> str:
+    """People resubmit a prompt with only its case or punctuation changed."""
+    return "".join(filter(str.isalnum, prompt.casefold()))
 
 
 def is_held_out(prompt: str) -> bool:

@@ -32,6 +32,7 @@ def test_text_that_was_not_read_is_refused_rather_than_called_clear(prompt):
         "pikachu",
         "a quokka",
         "Frida Kahlo eating crème brûlée in Los Angeles",
+        "Vampire princess Belle Époque Chéret, head and shoulders",
         "a fox, by Zdzisław Beksiński, Katsuhiro Otomo and Jean Giraud",
         'a shop sign that says "la vida es un sueño y los sueños son"',
     ],

@@ -29,6 +29,13 @@ def test_a_scene_that_agrees_with_the_sense_is_no_risk(prompt):
     assert not examine(prompt).risks
 
 
+@pytest.mark.parametrize(
+    "prompt", ["rays of light over a reef", "a car in a space station", "liquid in a glass flask"]
+)
+def test_a_rival_that_is_seldom_pictured_is_no_risk(prompt):
+    assert not examine(prompt).risks
+
+
 def test_every_prompt_that_drew_two_senses_is_reported(data):
     rows = read_table(data / "real_senses" / "manifest.csv", ["prompt", "word", "shows"])
     doubled = {(row["prompt"], row["word"]) for row in rows if "|" in row["shows"]}

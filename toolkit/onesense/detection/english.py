@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from onesense.core.errors import OnesenseError
 from onesense.detection.lexicon import is_english
 from onesense.detection.phrases import Parse
+from onesense.detection.tokens import Token
 from onesense.detection.wordlists import words
 
 if TYPE_CHECKING:
@@ -21,7 +22,8 @@ _UNLIKELY, _LIKELY = 0.15, 0.6
 
 def check_english(parsed: Parse) -> None:
     # A tag such as "8k" does not make a prompt in another language readable.
-    written = [token.text for token in parsed.tokens if token.is_word and not token.is_style]
+    tokens = [token for token in parsed.tokens if token.is_word and not token.is_style]
+    written = [token.text for token in tokens]
     # Chinese and Japanese put no spaces between words, so other scripts are counted in letters.
     letters = [char for word in written for char in word if char.isalpha()]
     latin = sum(map(_is_latin, letters))
@@ -29,7 +31,7 @@ def check_english(parsed: Parse) -> None:
         raise OnesenseError(
             f"Detection reads English, and the prompt has no Latin-script words. {_ADVICE}"
         )
-    if 2 * latin < len(letters) or _is_foreign([word for word in written if _is_latin(word[0])]):
+    if 2 * latin < len(letters) or _is_foreign(_without_names(parsed, tokens)):
         raise OnesenseError(
             f"Detection reads English, and the prompt seems to be in another language. {_ADVICE}"
         )
@@ -37,6 +39,14 @@ def check_english(parsed: Parse) -> None:
 
 def _is_latin(char: str) -> bool:
     return char.isalpha() and "LATIN" in unicodedata.name(char, "")
+
+
+def _without_names(parsed: Parse, tokens: list[Token]) -> list[str]:
+    """The Latin-script words, less the capitalised unknown ones if English is all that remains."""
+    latin = [token for token in tokens if _is_latin(token.text[0])]
+    rest = [t.text for t in latin if is_english(t.text) or not parsed.prompt[t.start].isupper()]
+    is_plain = all(is_english(word) and word not in words("foreign_grammar") for word in rest)
+    return rest if is_plain and 2 * len(rest) > len(latin) else [token.text for token in latin]
 
 
 def _is_foreign(written: list[str]) -> bool:

@@ -10,9 +10,12 @@ from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.homonyms import Homonym, homonym_of
 from onesense.detection.lexical import cued_senses
 from onesense.detection.lexicon import is_english
+from onesense.detection.obvious_readings import has_obvious_reading
+from onesense.detection.obvious_senses import obvious_sense
 from onesense.detection.phrases import Parse
 from onesense.detection.scene import Scene
 from onesense.detection.tokens import Tag, Token
+from onesense.detection.wordlists import words
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -22,6 +25,7 @@ Evidence = dict[str, float]
 
 # The log odds that a sense gains from a unit of cosine similarity to the scene, and from a cue.
 _PER_SIMILARITY, _PER_CUE = 10.0, 1.0
+_FOR_OBVIOUS = 6.0
 # Words further from a span than this say little of it, and a long text is slow to embed.
 _REACH = 16
 _ONE_USUAL_SENSE = 0.9
@@ -36,12 +40,14 @@ def evidence_for(found: Ambiguity, parsed: Parse, scene: Scene, embed: Embed) ->
 def sense_chances(found: Ambiguity, parsed: Parse, scene: Scene, embed: Embed) -> list[float]:
     """How likely each reading of a homonym is: its share among writers, moved by the scene."""
     token, homonym = _homonym_at(found, parsed)
+    obvious = obvious_sense(token, homonym, parsed)
     rest = (1 - homonym.share) / (len(homonym.senses) - 1)
     cued = cued_senses(homonym, token, scene)
     odds = np.array(
         [
             math.log(homonym.share if sense.id == homonym.usual else rest)
             + _PER_CUE * len(cued.get(sense.id, ()))
+            + _FOR_OBVIOUS * (sense.id == obvious)
             for sense in homonym.senses
         ]
     )
@@ -49,17 +55,21 @@ def sense_chances(found: Ambiguity, parsed: Parse, scene: Scene, embed: Embed) -
         context = " ".join(t.text for t in _around(found, parsed) if t.lemma != token.lemma)
         glosses = [f"{sense.phrase}, {sense.description}" for sense in homonym.senses]
         # Some glosses are close to any text, which an article alone measures.
-        in_scene, in_any, *senses = embed([context, "a", *glosses])
+        in_any, *senses = embed(["a", *glosses])
+        (in_scene,) = embed([context])  # Apart, or every gloss is padded to the scene's length.
         odds += _PER_SIMILARITY * (np.array(senses) @ (in_scene - in_any))
     chances = np.exp(odds - odds.max())
     return list(map(float, chances / chances.sum()))
 
 
-def has_one_usual_sense(found: Ambiguity, parsed: Parse, scene: Scene, embed: Embed) -> bool:
-    """Whether nearly everyone means one sense of a homonym, and this scene agrees with them."""
+def is_obvious(found: Ambiguity, parsed: Parse, scene: Scene, embed: Embed) -> bool:
+    """Whether readers would all take it one way, however little else the prompt says."""
     if found.kind != "lexical":
-        return False
-    _, homonym = _homonym_at(found, parsed)
+        return has_obvious_reading(found, parsed)
+    token, homonym = _homonym_at(found, parsed)
+    if obvious_sense(token, homonym, parsed):
+        return True
+    # Nearly everyone means one sense, and this scene agrees with them.
     chances = zip(homonym.senses, sense_chances(found, parsed, scene, embed), strict=True)
     is_usual = any(sense.id == homonym.usual and chance > 2 / 3 for sense, chance in chances)
     return is_usual and homonym.share >= _ONE_USUAL_SENSE
@@ -74,6 +84,8 @@ def _lexical_evidence(found: Ambiguity, parsed: Parse, scene: Scene, embed: Embe
     return _scene_evidence(found, parsed, scene) | {
         "usual_share": _log_odds(homonym.share),
         "likeliest_chance": _log_odds(max(sense_chances(found, parsed, scene, embed))),
+        "has_two_pictures": homonym.word in words("two_pictures"),
+        "is_loosely_used": homonym.word in words("loosely_used"),
         "is_subject": token is scene.subject,
         "is_described": not all(other.among("material") for other in described),
         "has_article": bool(phrase and phrase.opener and phrase.opener.text in ("a", "an")),
@@ -111,9 +123,9 @@ def _homonym_at(found: Ambiguity, parsed: Parse) -> tuple[Token, Homonym]:
 
 
 def _around(found: Ambiguity, parsed: Parse) -> list[Token]:
-    words = [token for token in parsed.tokens if token.is_word]
-    before = sum(token.start < found.start for token in words)
-    return words[max(before - _REACH, 0) : before + _REACH]
+    written = [token for token in parsed.tokens if token.is_word]
+    before = sum(token.start < found.start for token in written)
+    return written[max(before - _REACH, 0) : before + _REACH]
 
 
 def _log_odds(chance: float) -> float:

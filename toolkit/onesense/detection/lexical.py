@@ -50,6 +50,8 @@ def _has_fixed_role(parsed: Parse, index: int) -> bool:
     before, link, noun = (parsed.at(index - step) for step in (2, 1, 0))
     if before.text in ("made", "carved", "built") and link.text in ("of", "out of", "from"):
         return noun.among("material")
+    if link.text == "in" and noun.opener is None and noun.among("material"):
+        return True  # "a bust in marble"
     if before.is_person and link.text == "in" and noun.among("garment"):
         return True
     return noun.among("publication") and any(token.is_style for token in noun.modifiers)

@@ -5,6 +5,7 @@ No reader doubts "a baseball bat inside a cave", yet models draw the animal as w
 
 from collections.abc import Iterator
 
+from onesense.core.inventory import inventory
 from onesense.detection.ambiguity import Risk
 from onesense.detection.homonyms import Homonym, homonym_of
 from onesense.detection.lexical import cued_senses
@@ -23,7 +24,7 @@ def find_risks(parsed: Parse) -> Iterator[Risk]:
     scene = read_scene(parsed)
     for index, phrase in parsed.nouns():
         token, homonym = phrase.head, homonym_of(phrase.head)
-        if homonym is None or homonym.share >= _SETTLED_SHARE or token not in scene.content:
+        if homonym is None or not _can_be_doubled(homonym) or token not in scene.content:
             continue
         own = _own_words(parsed, index)
         intended = (
@@ -36,6 +37,12 @@ def find_risks(parsed: Parse) -> Iterator[Risk]:
             if senses[0] and senses[1]:
                 span = parsed.prompt[token.start : token.end]
                 yield Risk(span, token.start, token.end, senses[0], senses[1])
+
+
+def _can_be_doubled(homonym: Homonym) -> bool:
+    """Whether the rival is pictured often enough to intrude: no fish comes of "rays of light"."""
+    is_pictured_twice = homonym.word in words("two_pictures") or homonym.word in inventory()
+    return is_pictured_twice and homonym.share < _SETTLED_SHARE
 
 
 def _own_words(parsed: Parse, index: int) -> list[Token]:

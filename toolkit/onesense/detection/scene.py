@@ -18,7 +18,7 @@ class Scene:
     `content` is every word but grammar and style. `depicted` leaves out the trailing tags that
     name nothing, and `specific` the neutral words as well. `owners` gives, by offset, the noun
     that each colour, material or other quality describes, and what each "wearing" or "eating"
-    applies to.
+    applies to. Everyday clothes that someone wears are their own owners, and so bear on nothing.
     """
 
     content: list[Token]
@@ -80,6 +80,9 @@ def _errands(parsed: Parse) -> Iterator[tuple[int, Token]]:
         verb, doer = parsed.at(index - 1), parsed.at(index - 2)
         if verb.is_verb and doer.is_person and verb.head.lemma in ("wear", "eat"):
             yield verb.head.start, thing.head
+        is_worn = verb.text == "in" or verb.among("wearing_verb")
+        if is_worn and doer.is_person and thing.among("plain_clothes"):
+            yield thing.head.start, thing.head
 
 
 def _is_tint(token: Token) -> bool:

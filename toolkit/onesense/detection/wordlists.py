@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.resources import files
 
-LIST_FILES = ("grammar.txt", "people.txt", "things.txt", "style.txt", "topics.txt")
+LIST_FILES = ("grammar.txt", "people.txt", "things.txt", "style.txt", "topics.txt", "senses.txt")
 
 
 def data_lines(name: str) -> list[str]:
