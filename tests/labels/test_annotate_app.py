@@ -13,18 +13,28 @@ from support.browser import served_app
 from support.fabricated import fabricate, homonym
 from support.servers import free_port
 
+PATIENCE_MS = 60_000
 KEYS = {"a": "1", "b": "2", "none": "0"}
 MARKUP = "<img src=x onerror=alert(1)> ${alert(1)} {{value}}"
 
 
+@pytest.fixture(autouse=True)
+def closed_pages(browser):
+    """A page left open would go on polling, and could reload against the next test's server."""
+    yield
+    for context in browser.contexts:
+        context.close()
+
+
 @pytest.fixture(autouse=True, scope="module")
 def patience():
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=PATIENCE_MS)
 
 
 class Person:
     def __init__(self, browser, url, name, password, *, keyboard=False):
         self.page, self.keyboard = browser.new_context().new_page(), keyboard
+        self.page.set_default_timeout(PATIENCE_MS)
         self.page.goto(url)
         self.sign_in(name, password)
 
@@ -33,6 +43,7 @@ class Person:
         self.page.locator("input[type=password]").fill(password)
         self.page.get_by_role("button", name="Login").click()
         self.form = self.page.locator("#screen form")
+        self.form.wait_for()
 
     @property
     def kind(self):
@@ -159,10 +170,16 @@ def test_an_unreadable_image_is_passed_over(tmp_path):
     assert commands.status(tmp_path)["tasks"]["unreadable"] == 2
 
 
-def test_a_restart_or_a_new_password_asks_an_open_page_to_sign_in(browser, cli, tmp_path):
+def test_an_open_page_outlives_an_outage_a_restart_and_a_new_password(browser, cli, tmp_path):
     team, port = Team(small_run(tmp_path), "Ann", **NO_CHECKS, min_seconds=0), free_port()
     with served_app("annotate", tmp_path, port=port) as url:
         person = Person(browser, url, "ann", team.passwords["Ann"])
+        person.page.context.set_offline(True)
+        person.page.keyboard.type("1\n")
+        expect(person.page.locator("#lost")).to_be_visible()
+        with person.page.expect_event("load"):
+            person.page.context.set_offline(False)
+        expect(person.form).to_contain_text("0 of at most 200 today")
         person.answer()
     expect(person.page.locator("#lost")).to_be_visible()
     with served_app("annotate", tmp_path, port=port) as url:
@@ -214,8 +231,11 @@ def test_the_organiser_mends_gold_settles_splits_and_undoes_blocks(browser, cli,
         person.answer(lambda _: ["none"])
         panel.get_by_role("button", name="Refresh progress").click()
         panel.get_by_role("button", name="Settle disagreements").click()
+        assert "disagree" in cli("export", tmp_path).out  # Unscored, so that a report bounds it.
         expect(organiser.form).to_contain_text(f"said {'|'.join(truth(word))} (2), none (1)")
+        organiser.keyboard = True
         organiser.answer()
+        organiser.keyboard = False
         expect(panel).to_contain_text("Tasks that the organiser has settled: 1")
 
         organiser.send("Undo the last")

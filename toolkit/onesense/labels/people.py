@@ -22,7 +22,8 @@ def invite(db: Connection, name: str, *, reset: bool = False) -> str:
     name = known_as(db, name)
     if can_sign_in(db, name) and not reset:
         raise OnesenseError(
-            f"{name} is already invited. `onesense labels invite --reset` gives a new password."
+            f"{name} is already invited. For a new password, use the button beside that name in"
+            " the app, or `onesense labels invite --reset`."
         )
     password = "-".join(secrets.token_hex(3) for _ in range(4))
     db.execute(

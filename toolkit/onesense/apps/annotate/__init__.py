@@ -18,7 +18,8 @@ from onesense.labels.progress import progress, progress_lines
 from onesense.labels.study import Study
 
 # Unqueued, a reply goes back on its own signed-in request, not on a stream that a hash can name.
-_DIRECT: dict[str, Any] = {"queue": False, "show_progress": "hidden"}
+# By default Gradio silently drops a click that comes before it has finished with the last.
+_DIRECT: dict[str, Any] = {"queue": False, "show_progress": "hidden", "trigger_mode": "multiple"}
 
 
 def annotate(folder: str | Path, *, host: str | None, port: int | None, **rules: Any) -> None:

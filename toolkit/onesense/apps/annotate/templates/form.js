@@ -3,8 +3,14 @@
 const form = () => element.querySelector("form");
 const options = () => [...element.querySelectorAll("input[name=option]")];
 
-// Gradio patches the old form into the new one, which would carry the ticks over.
-watch("value", () => form()?.reset());
+// An answer sent twice counts once, but the second reply would pass over the training's feedback.
+const RESEND_AFTER_MS = 3000;
+let answeredAt = 0;
+
+watch("value", () => {
+  answeredAt = 0;
+  form()?.reset(); // Gradio patches the old form into the new one, which would keep the ticks.
+});
 
 // A request to a server that has stopped, or has forgotten the sign-in, fails without a word.
 const lost = Object.assign(document.createElement("p"), {
@@ -26,20 +32,23 @@ setInterval(checkConnection, 3000);
 
 function send(button) {
   const ticked = options().filter((option) => option.checked).map((option) => option.value);
-  if ("answers" in button.dataset && ticked.length === 0) {
-    element.querySelector(".problem").textContent = "Choose an answer first.";
-    return;
+  if ("answers" in button.dataset) {
+    element.querySelector(".problem").textContent = ticked.length ? "" : "Choose an answer first.";
+    if (!ticked.length || Date.now() - answeredAt < RESEND_AFTER_MS) return;
+    answeredAt = Date.now();
   }
   trigger("submit", { action: button.value, token: form().dataset.token, ticked });
   checkConnection();
 }
 
+let pressedButton = false;
 element.addEventListener("click", (event) => {
   const button = event.target.closest("button");
-  if (!button) return;
-  // The second click of a double click could land on the next screen's button.
-  if (event.detail < 2) send(button);
-  button.blur();
+  // The second click of a double click could land on the next screen's button or tick its option.
+  if (event.detail > 1 && pressedButton) event.preventDefault();
+  else if (button) send(button);
+  if (event.detail < 2) pressedButton = Boolean(button);
+  button?.blur();
 });
 
 element.addEventListener("change", ({ target }) => {
