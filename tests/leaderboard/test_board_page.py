@@ -144,6 +144,25 @@ def test_ties_are_visible_and_the_plot_labels_its_best_point_legibly(visit):
     assert label.evaluate("() => document.documentElement.scrollWidth") <= 375
 
 
+def test_raw_tab_shows_its_reports_figures_under_headings_that_fit_a_phone(
+    browser, cli, tab, tmp_path
+):
+    def shows(slot):
+        return [reading.id for reading in slot.case.readings[:: 1 + len(slot.case.text) % 3]]
+
+    run = make_run(tmp_path / "run", benchmark="tab", cases=12, shows=shows)
+    cli("submit", run, "--out", tmp_path / "results")
+    site = export_board(load_board(tmp_path / "results"), tmp_path / "site").as_uri()
+    (result,) = cli("report", run, "--json").json["results"]
+    with browser.new_page(viewport={"width": 375, "height": 800}) as page:
+        page.goto(f"{site}#table=tab")
+        panel = Visit(page, site).panel
+        figure = "{value:.1f} {low:.1f}–{high:.1f}".format(**result["faithfulness"])
+        expect(panel.locator("td.figure").first).to_have_text(figure)
+        fits = "cells => cells.every(cell => cell.scrollWidth <= cell.clientWidth)"
+        assert panel.locator(".figure").evaluate_all(fits)
+
+
 def test_each_model_has_a_sentence_on_rewriting(visit):
     published, submitted = visit.panel.locator(".rewriting p").all_text_contents()
     assert "Yes, expanded prompts help: single sense goes from 64.8% to 84.3%." in published

@@ -150,7 +150,7 @@ def _subject_name(submission: Submission) -> str:
 def _file_name(submission: Submission) -> str:
     """The same for a run that has since grown, so that its new file replaces the old."""
     runs = {(r.run, r.model) for r in submission.results if isinstance(r, ImageResult) and r.run}
-    subjects = sorted(runs) or [
+    subjects: list[object] = [*sorted(runs)] or [
         result.model_dump(include=_SUBJECT) for result in submission.results
     ]
     return f"{slug(_subject_name(submission))}-{digest(subjects, length=8)}.json"
