@@ -26,7 +26,7 @@ _RULES = Detection(detector="rules")
 # Real prompts are few beside the written ones, and are what the detector is for.
 _REAL_WEIGHT, _RIDGE = 3.0, 3.0
 # A confidence of 0.5 is put where this share of the ambiguous development prompts passes.
-_KEPT = {"lexical": 0.975, "structural": 0.975}
+_KEPT = {"lexical": 0.98, "structural": 0.98}
 
 
 def detection() -> dict[str, object]:

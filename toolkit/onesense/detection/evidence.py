@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -105,14 +106,20 @@ def _structural_evidence(found: Ambiguity, parsed: Parse, scene: Scene) -> Evide
 
 def _scene_evidence(found: Ambiguity, parsed: Parse, scene: Scene) -> Evidence:
     """The more a writer says, the less is left to chance, and the less the grammar is trusted."""
-    earlier = [token for token in scene.content if token.end <= found.start]
-    since = parsed.between(earlier[0].start, found.start) if earlier else []
     return {
         "words": math.log1p(len(scene.content)),
         "specific_words": math.log1p(len(scene.specific)),
         "unknown_words": min(sum(not is_english(token.text) for token in scene.content), 2),
-        "is_later_tag": any(token.tag is Tag.COMMA for token in since),
+        "is_later_tag": _is_later_tag(found, parsed, scene),
     }
+
+
+def _is_later_tag(found: Ambiguity, parsed: Parse, scene: Scene) -> bool:
+    """Whether it is in a keyword after the scene. "Postcard, a seal on a rock" opens the scene."""
+    earlier = [token for token in scene.content if token.end <= found.start]
+    since = parsed.between(earlier[0].start, found.end) if earlier else []
+    openers = [after for mark, after in pairwise(since) if mark.tag is Tag.COMMA]
+    return bool(openers) and openers[-1].text not in ("a", "an")
 
 
 def _homonym_at(found: Ambiguity, parsed: Parse) -> tuple[Token, Homonym]:

@@ -18,8 +18,11 @@ def has_obvious_reading(found: Ambiguity, parsed: Parse) -> bool:
 
 def _act_as_one(parsed: Parse, index: int) -> bool:
     """Whether "A and B doing" is one activity, or the two are a pair who do things together."""
-    first, _, second, verb, after = (parsed.at(index + step) for step in range(5))
-    if verb.among("joint_verb") or (verb.among("pastime_verb") and after.tag is Tag.PREPOSITION):
+    first, _, second, verb, link, place = (parsed.at(index + step) for step in range(6))
+    only_places = verb.among("placing_verb") or (
+        verb.among("pastime_verb") and place.among("roomy")
+    )
+    if verb.among("joint_verb") or (only_places and link.tag is Tag.PREPOSITION):
         return True
     if verb.among("wearing_verb") or verb.head.lemma in ("hold", "carry"):
         return False  # Even a couple may have one hat or one umbrella between them.
