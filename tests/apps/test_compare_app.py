@@ -309,7 +309,11 @@ def test_the_options_and_the_control_that_stands_in_until_a_model_loads(page, pr
 
 def test_browsing_a_run(page):
     page.get_by_role("tab", name="Browse").click()
-    words = page.locator(".strip h2")
+    words, search = page.locator(".strip h2"), page.get_by_label("Word", exact=True)
+    search.fill("seal")  # While the tab is still opening.
+    expect(words).to_have_text([re.compile("seal")])
+    expect(page.locator(".toast-body")).to_have_count(0, timeout=1)
+    search.fill("")
     expect(words).to_contain_text(["bat", "crane", "palm"])
     expect(page.locator(".strip").first.locator("h3")).to_have_text(
         ["Raw", "Expanded", "Clarified"]
@@ -320,11 +324,11 @@ def test_browsing_a_run(page):
     expect(words).to_have_text([re.compile("seal")])
     leave_and_return(page)
     expect(page.locator("#listing")).to_contain_text("page 2 of 2")
-    page.get_by_label("Word", exact=True).fill("cra")
+    search.fill("cra")
     expect(words).to_have_text([re.compile("crane")])
     choose(page, "Verdict", "Several senses")
     expect(page.locator("#listing")).to_contain_text("Nothing matches")
-    page.get_by_label("Word", exact=True).fill("")
+    search.fill("")
     expect(words).to_have_text([re.compile("seal")])
     expect(page.locator("#listing .finding").first).to_contain_text("shows both: a, b")
     choose(page, "Type", "homonym")
@@ -342,7 +346,7 @@ def leave_and_return(page):
 
 
 def is_listing(request):
-    return "queue/join" in request.url and len(sent_data(request)) == 6
+    return "queue/join" in request.url and len(sent_data(request)) == 7
 
 
 def test_checking_an_uploaded_image(page, tmp_path):

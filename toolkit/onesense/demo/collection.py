@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from PIL import Image
@@ -48,6 +48,10 @@ class Collection:
     name: str
     cases: list[Case]
     entries: list[Entry] = field(default_factory=list)
+
+    @cached_property
+    def judges(self) -> list[str]:
+        return sorted({name for entry in self.entries for name in entry.shown})
 
 
 def opener(source: str) -> Callable[[], Collection]:

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from onesense.apps.compare import views
-from onesense.apps.compare.events import PAGE
+from onesense.apps.compare.events import PAGE, while_newest
 from onesense.demo import visitors
 from onesense.demo.findings import LABELS
 from onesense.demo.gallery import Filter, Gallery
@@ -28,14 +28,15 @@ def browse_tab(tab: gr.Tab, gallery: Gallery) -> None:
         earlier = gr.Button("Previous", scale=0, min_width=120)
         later = gr.Button("Next", scale=0, min_width=120)
 
-    def offer(kind: str, model: str, chosen_judge: str) -> Any:
+    def offer(kind: str, model: str, judge: str) -> Any:
         try:
             collection = gallery.collection
         except visitors.VisitorError:
             return gr.skip()  # The listing says why.
         entries = collection.entries
         models = {e.model: f"{e.model} (control)" if e.control else e.model for e in entries}
-        judges = sorted({name for entry in entries for name in entry.shown}) or [""]
+        # The first keeps the empty value, which a search typed before this reply still sends.
+        judges = [(name, name if place else "") for place, name in enumerate(collection.judges)]
         return (
             gr.update(
                 choices=[_ANY, *sorted({case.type for case in collection.cases})], value=kind
@@ -46,14 +47,19 @@ def browse_tab(tab: gr.Tab, gallery: Gallery) -> None:
                 visible=bool(entries),
             ),
             gr.update(visible=bool(entries)),
-            gr.update(choices=judges, value=chosen_judge or judges[0], visible=len(judges) > 1),
+            gr.update(choices=judges or [_ANY], value=judge, visible=len(judges) > 1),
         )
 
-    def show(
+    def show(step: int | None, requests: list[object], *given: Any) -> Iterator[Any]:
+        requests[:] = [mine := object()]
+        yield from while_newest(pages(step, *given), lambda: mine in requests)
+
+    def pages(
         step: int | None, number: int, word: str, kind: str, model: str, verdict: str, judge: str
     ) -> Iterator[Any]:
         try:
             word = visitors.checked_text(word, "search", visitors.PROMPT_CHARACTERS)
+            judge = judge or next(iter(gallery.collection.judges), "")
             wanted = Filter(word=word, type=kind, model=model, verdict=verdict, judge=judge)
             for page in gallery.page(wanted, 1 if step is None else number + step):
                 yield (
@@ -67,7 +73,7 @@ def browse_tab(tab: gr.Tab, gallery: Gallery) -> None:
 
     filters: list[Any] = [word, kind, model, verdict, judge]
     wiring: dict[str, Any] = PAGE | {
-        "inputs": [number, *filters],
+        "inputs": [gr.State([]), number, *filters],
         "outputs": [listing, number, earlier, later],
         "concurrency_id": "browsing",
         "concurrency_limit": 2,

@@ -1,16 +1,15 @@
 """From a prompt, through its questions, to three columns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import takewhile
 from typing import Any
 
 import gradio as gr
 from gradio.processing_utils import save_bytes_to_cache
 
 from onesense.apps.compare import views
-from onesense.apps.compare.events import PAGE, QUICK, SLOW
+from onesense.apps.compare.events import PAGE, QUICK, SLOW, while_newest
 from onesense.demo import visitors
 from onesense.demo.archive import as_zip
 from onesense.demo.backend import Backend
@@ -44,7 +43,7 @@ class _Requests:
     """One page's Compare and Stop presses, which it numbers. Only the newest is worked on."""
 
     newest: int = 0
-    started: int = 0
+    started: set[int] = field(default_factory=set)
 
     def is_newest(self, number: object) -> bool:
         self.newest = max(self.newest, number if isinstance(number, int) else 0)
@@ -157,12 +156,12 @@ def compare_tab(app: gr.Blocks, backend: Backend) -> None:
 
     def run(number: int, answers: Any, *given: Any) -> Iterator[Any]:
         *values, requests = given
-        if requests.is_newest(number) and requests.started != number:
-            requests.started = number
-            order = Order(**_replies(answers), **dict(zip(options, values, strict=True)))
-            yield from takewhile(lambda _: requests.is_newest(number), updates(order))
-        # Gradio sends the last update once more at the end, over those of any newer request.
-        yield gr.skip(), gr.skip(), gr.skip()
+        is_repeat = number in requests.started
+        requests.started.add(number)
+        order = Order(**_replies(answers), **dict(zip(options, values, strict=True)))
+        yield from while_newest(
+            updates(order), lambda: not is_repeat and requests.is_newest(number)
+        )
 
     def updates(order: Order) -> Iterator[Any]:
         offer = gr.skip()
