@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from onesense import OnesenseError, Runtime
+from onesense import OnesenseError, Request, Rewriting, Runtime, plan, rewrite
 from onesense.core.errors import ItemError
 from onesense.core.fallbacks import collecting_fallbacks
 from onesense.models.language import SYSTEM_AS_USER, Sampling, load_language_model
@@ -51,6 +51,27 @@ def test_reading_the_examples_once_changes_no_reply(small_model, monkeypatch):
     assert len(small_model._opening[0]) > 100
     monkeypatch.setattr("onesense.models.local_language._SHARES_OPENING", ())
     assert replies() == shared
+
+
+def test_a_batch_of_seeds_is_written_at_once_and_as_singly(small_model, monkeypatch, tmp_path):
+    monkeypatch.setattr("onesense.prompts.rewriter.load_language_model", lambda *_: small_model)
+    rows, generate = [], small_model._model.generate
+
+    def counted(**given):
+        rows.append(len(given["input_ids"]))
+        return generate(**given)
+
+    def prompts(batch_size):
+        work = {"only": ["crane"], "seeds": "0-2", "strategies": ["expanded"], "judges": []}
+        request = Request(models=["pictograms"], rewriting=Rewriting(lm=SMALL), **work)
+        plan(folder := tmp_path / str(batch_size), request)
+        return rewrite(folder, Runtime(batch_size=batch_size)).prompts.read()
+
+    monkeypatch.setattr(small_model._model, "generate", counted)
+    together = prompts(3)
+    assert rows[0] == 3 and set(rows[1:]) <= {1}  # Only a rejected reply is asked for again.
+    assert together == prompts(1)
+    assert len({prompt.text for prompt in together.values()}) == 3
 
 
 def test_a_reply_cut_off_by_length_is_no_answer(small_model):

@@ -169,7 +169,7 @@ def judges_from(options: argparse.Namespace) -> list["onesense.JudgeChoice"] | N
 def add_runtime_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("how the work is done (not stored)").add_argument
     add("--device", help="such as cpu, cuda:1 or mps (default: the best there is)")
-    add("--batch-size", type=int, metavar="N", help="images drawn or judged at once (default: 1)")
+    add("--batch-size", type=int, metavar="N", help="seeds of a prompt done at once (default: 1)")
     add("--offload", choices=("model", "sequential"), help="keep idle weights off the GPU")
     add("--compile", action="store_true", help="torch.compile the image model's denoiser")
     add("--timeout", type=float, metavar="SECONDS", help="for a whole request (default: 120)")

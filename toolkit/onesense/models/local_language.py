@@ -28,6 +28,7 @@ from onesense.models.pretrained import (
     sample_replies,
     shared_length,
 )
+from onesense.models.seed_batches import reply_for
 from onesense.models.weights import Weights
 
 _BATCH_SIZE = 32
@@ -63,10 +64,17 @@ class LocalLanguageModel:
                 lines = [f"{message['role']}: {message['content']}" for message in messages]
                 inputs = self._tokenizer("\n".join([*lines, "assistant:"]), return_tensors="pt")
             self._check_fits(inputs["input_ids"].shape[1] + sampling.max_tokens)
-            inputs = {**inputs.to(self._model.device)}
-            if self._tokenizer.chat_template and len(messages) > 1:
-                inputs |= self._opening_cache(messages, inputs["input_ids"][0].tolist())
-            return sample_replies(self._model, self._tokenizer, inputs, sampling, [seed], stop)[0]
+            tokens = inputs["input_ids"].to(self._model.device)
+
+            def write(seeds: Sequence[int]) -> list[Reply]:
+                rows = tokens.repeat(len(seeds), 1)
+                batch = {"input_ids": rows, "attention_mask": torch.ones_like(rows)}
+                if cache := self._after_opening(messages, tokens[0].tolist()):
+                    cache.batch_repeat_interleave(len(seeds))
+                    batch["cache"] = cache
+                return sample_replies(self._model, self._tokenizer, batch, sampling, seeds, stop)
+
+            return reply_for((self, tuple(tokens[0].tolist()), sampling), seed, write)
 
     def _templated(self, messages: Sequence[Message]) -> BatchEncoding:
         try:
@@ -81,22 +89,21 @@ class LocalLanguageModel:
             raise OnesenseError(f"The model's chat template failed: {error}") from error
 
     @torch.no_grad()
-    def _opening_cache(
-        self, messages: Sequence[Message], tokens: list[int]
-    ) -> dict[str, DynamicCache]:
+    def _after_opening(self, messages: Sequence[Message], tokens: list[int]) -> DynamicCache | None:
         """The instruction and its examples, read once for all the prompts that follow them.
 
         Where they end depends on these messages alone, so earlier calls cannot change a reply.
         """
-        if self._model.config.model_type not in _SHARES_OPENING:
-            return {}
+        has_opening = self._tokenizer.chat_template and len(messages) > 1
+        if not has_opening or self._model.config.model_type not in _SHARES_OPENING:
+            return None
         unasked = self._templated([*messages[:-1], {"role": "user", "content": ""}])
         opening = tokens[: shared_length([tokens, unasked["input_ids"][0].tolist()])]
         if opening and opening != self._opening[0]:
             cache = DynamicCache(config=self._model.config)
             self._next_tokens([opening], cache)
             self._opening = opening, cache
-        return {"cache": deepcopy(self._opening[1])} if opening else {}
+        return deepcopy(self._opening[1]) if opening else None
 
     @cached_property
     def _has_system_role(self) -> bool:

@@ -65,8 +65,8 @@ def _asks_user(spec: Spec) -> bool:
 def _warn_of_unasked(cases: Sequence[Case]) -> None:
     if unasked := [c.text for c in cases if c.type == "prompt" and detect_if_readable(c.text)]:
         logger.warning(
-            "%r is stored to be judged as a whole, so nothing is asked about it (prompts like it: %d)."
-            " To clarify it, start a new run with this strategy.",
+            "%r is stored to be judged as a whole, so nothing is asked about it"
+            " (prompts like it: %d). To clarify it, start a new run with this strategy.",
             *(unasked[0], len(unasked)),
         )
 

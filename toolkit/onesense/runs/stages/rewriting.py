@@ -8,9 +8,10 @@ from onesense.core.errors import ItemError
 from onesense.core.fallbacks import collecting_fallbacks
 from onesense.core.nouns import Prompt
 from onesense.core.plugins import STRATEGIES
-from onesense.core.progress import work_through
+from onesense.core.progress import batches, work_through
 from onesense.core.runtime import Runtime
 from onesense.models.cache import ModelCache
+from onesense.models.seed_batches import seeds_together
 from onesense.models.weights import Weights
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.strategies import strategy_named
@@ -65,9 +66,10 @@ def rewrite_prompts(run: Run, runtime: Runtime, kept: ModelCache | None = None) 
     def do(
         title: str, make: Callable[[Slot], Written], chosen: list[Slot], model: Weights | None
     ) -> None:
-        work, remote = [[slot] for slot in chosen], bool(model and model.url)
+        remote = bool(model and model.url)
+        work = batches(chosen, _variant, runtime.batch_size if model and not remote else 1)
         attempts = work_through(
-            title, work, len(work), partial(_attempt, make), runtime, remote=remote
+            title, work, len(chosen), partial(_attempts, make), runtime, remote=remote
         )
         with run.prompts.appending() as add_prompt, run.drafts.appending() as add_draft:
             for prompt, is_draft in attempts if work else ():
@@ -82,10 +84,19 @@ def rewrite_prompts(run: Run, runtime: Runtime, kept: ModelCache | None = None) 
     do("Translating", translate, [slot for slot in due if slot.key in drafts], spec.translator)
 
 
-def _attempt(make: Callable[[Slot], Written], batch: list[Slot]) -> list[Written]:
+def _variant(slot: Slot) -> tuple[str, str, str | None]:
+    return slot.case.id, slot.strategy, slot.intended
+
+
+def _attempts(make: Callable[[Slot], Written], batch: list[Slot]) -> list[Written]:
+    with seeds_together([slot.seed for slot in batch]):
+        return [_attempt(make, slot) for slot in batch]
+
+
+def _attempt(make: Callable[[Slot], Written], slot: Slot) -> Written:
     try:
         with collecting_fallbacks() as noted:
-            prompt, is_draft = make(batch[0])
-        return [(replace(prompt, warnings=tuple(sorted({*prompt.warnings, *noted}))), is_draft)]
+            prompt, is_draft = make(slot)
+        return replace(prompt, warnings=tuple(sorted({*prompt.warnings, *noted}))), is_draft
     except ItemError as error:
-        return [(Prompt(*batch[0].key, error=str(error)), False)]
+        return Prompt(*slot.key, error=str(error)), False
