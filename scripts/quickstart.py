@@ -9,7 +9,9 @@ from onesense.models.generators import CONTROL, generator_module
 from onesense.models.model_options import resolve_model
 from onesense.models.presets import DEFAULT_MODEL
 
-WORK = "--only palm,crane,mouse,seal --strategy raw,expanded,clarified --seeds 0-1"
+# Enough words for an interval that says something, and few enough for a laptop.
+WORDS = "bug,cane,crane,cricket,date,glasses,mouse,nail,palm,plant,ring,seal"
+WORK = f"--only {WORDS} --strategy raw,expanded,clarified --seeds 0"
 
 
 def why_unavailable() -> str | None:
