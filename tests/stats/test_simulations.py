@@ -33,7 +33,7 @@ def test_a_difference_has_width_and_favours_neither_side(cases):
 @pytest.mark.parametrize("size", [(1, 1), (1, 10), (2, 10), (4, 50), (20, 1)])
 @pytest.mark.parametrize("words", ["all or nothing", "near 100%"])
 def test_intervals_cover_the_truth_for_few_words(gating, size, words):
-    assert gating.rate_coverage(size, words, 500) >= 93
+    assert gating.rate_coverage(size, words, 2000) >= 93
     for change, same in (("uneven", True), ("unrelated", False)):
         drawn = gating.studies(size, words, gating.CHANGES[change], same_noise=same, trials=1000)
         assert gating.paired_coverage(drawn) >= 93

@@ -152,6 +152,7 @@ def least_diverse_first(words: Iterable[WordSenses]) -> list[WordSenses]:
         words,
         key=lambda word: (
             word["meant"] or word["entropy"] is None or word["images"] < LEAST_IMAGES,
+            word["meant"],
             word["entropy"] or 0,
             -word["images"],
         ),

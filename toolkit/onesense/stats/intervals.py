@@ -13,6 +13,8 @@ Z_95 = 1.959964
 # at least this correlated, and less so as cases become many enough to show it.
 _LEAST_CORRELATION = 0.15
 _UNSEEN_CASES = 2
+# Two cases that agree may both be extremes.
+_LEAST_CORRELATION_OF_TWO = 0.35
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ def paired_difference(by_case: Sequence[Sequence[float]], confidence: float = 0.
 def _effective_images(hits: Sequence[float], totals: Sequence[float]) -> float:
     images, squares = math.fsum(totals), math.fsum(total**2 for total in totals)
     correlation = min(_LEAST_CORRELATION, _UNSEEN_CASES / len(hits))
+    if len(hits) == 2:
+        correlation = _LEAST_CORRELATION_OF_TWO
     most = images / (1 + (squares / images - 1) * correlation)
     least = images**2 / squares  # With all seeds of each case alike.
     value = math.fsum(hits) / images
