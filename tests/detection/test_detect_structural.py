@@ -124,6 +124,7 @@ def test_a_reading_is_settled_by_its_statement():
         "a woman petting a cat with green eyes",
         "a shepherd watching sheep grazing",
         "fresh bread and butter",
+        "I want a goat in a hat",
         "a red apple and a green pear",
         "a fox and a rabbit dancing together",
         "a boy and his dog running",
@@ -158,6 +159,7 @@ def test_what_nobody_would_misread_is_left_alone(prompt):
         ("a numbat following a bilby in a hat", "Is the numbat wearing the hat?"),
         ("a poster of a fox in a kitchen", "Is the fox in the kitchen?"),
         ("a dog cake", "Is the cake made to look like a dog?"),
+        ("One night I chased a goat in my slippers", "Is the writer wearing my slippers?"),
         ("Anna hands Maria her coat", "Does the coat belong to Maria?"),
     ],
 )

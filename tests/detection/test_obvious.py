@@ -17,6 +17,10 @@ from onesense.detection.wordlists import words
         ("a purple heart", "heart.symbol", "a heart"),
         ("heart sticker", "heart.symbol", "a heart"),
         ("the letter A", "letter.alphabet", "a letter"),
+        ("a heart made of ice", "heart.symbol", "a heart"),
+        ("a power drill", "drill.tool", "a drill"),
+        ("a turkey walking", "turkey.bird", "a turkey"),
+        ("a hawk chasing a bat", "bat.animal", "a boy catching a bat"),
         ("a ring made of ice", "ring.jewellery", "a crane made of ice"),
     ],
 )
@@ -47,6 +51,11 @@ def test_the_sentence_leaves_one_kind_of_sense(obvious, sense, open_):
         ("a hen on a crate with a lemon on it", "a mug beside a crate with a lemon on it"),
         ("a pony beside a cow but it is a toy", "a pony beside a cow but it is wet"),
         ("a nun peels a pear and a monk a lemon", "a nun greets a child, a monk too"),
+        ("a goat and a pig in a barrel together", "a goat and a pig in a barrel"),
+        ("a dog doctor wearing a tie", "a dog doctor"),
+        ("a green star cushion", "a green dog cushion"),
+        ("plums on a tree with red leaves", "a vase by a tree with red leaves"),
+        ("a ring with a pearl in its middle", "a dog next to a cat, its tail raised"),
         ("a statue of a fox in a kitchen", "a poster of a fox in a kitchen"),
     ],
 )

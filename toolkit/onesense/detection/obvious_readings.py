@@ -32,6 +32,11 @@ def _act_as_one(parsed: Parse, index: int) -> bool:
 
 def _has_room_for_both(parsed: Parse, index: int) -> bool:
     first, link, place = (parsed.at(index + step) for step in (0, 3, 4))
+    if any(
+        token.text == "together"
+        for token in parsed.between(first.start, parsed.at(index + 5).start)
+    ):
+        return True
     is_placed = first.is_animate and link.text != "with" and not place.among("garment")
     return is_placed and (place.among("roomy") or (link.text == "in" and place.opener is None))
 
@@ -60,7 +65,10 @@ def _names_one_thing(parsed: Parse, index: int) -> bool:
         )
         return is_worn and kind.among("animal")
     if kind.among("animal") and noun.among("open_role"):
-        return not noun.among("tends_animals") or any(t.among("lifelike") for t in others)
+        is_character = parsed.at(index + 1).is_verb or any(t.among("lifelike") for t in others)
+        return is_character or not noun.among("tends_animals")
+    if kind.text in ("heart", "star") and not noun.among("holder"):
+        return True  # "A blue heart pillow" is one blue thing.
     has_origin = any(t.among("origin_or_era") and not t.among("size_or_age") for t in others)
     return has_origin and (noun.among("performer") or kind.text == "fashion")
 
@@ -74,6 +82,8 @@ def _has_one_owner(parsed: Parse, index: int) -> bool:
     if link.text != "with":
         is_chase = relation.verb_among("pursuit_verb") and thing.among("place")
         return is_chase or thing.among("mirror")
+    if target.among("plant") and thing.among("plant"):
+        return not subject.among("plant", "container")  # "apples on a tree with green leaves"
     if thing.among("garment"):
         return not target.is_animate and relation.verb_among("contact_verb")
     if relation.verb_among("striking_verb") and thing.among("weapon"):
@@ -106,9 +116,10 @@ def _has_one_doer(parsed: Parse, index: int) -> bool:
 
 def _has_one_antecedent(parsed: Parse, index: int) -> bool:
     """Whether "it" closes "a box with a label on it", or is told what it is: "it is a cat"."""
-    if parsed.at(index).text != "it":
+    opener = parsed.at(index).opener
+    if parsed.at(index).text != "it" and not (opener and opener.text == "its"):
         return False
-    if parsed.at(index + 1).tag is Tag.BE:
+    if opener is None and parsed.at(index + 1).tag is Tag.BE:
         return parsed.at(index + 2).is_noun and parsed.at(index + 2).opener is not None
     thing = parsed.at(index - 2)
     if parsed.at(index - 1).tag is not Tag.PREPOSITION or parsed.at(index - 3).text != "with":

@@ -4,7 +4,8 @@ Cues are listed word by word. These hold for every homonym that has a sense of t
 """
 
 from onesense.detection.homonyms import Homonym
-from onesense.detection.phrases import Parse
+from onesense.detection.phrases import Parse, Phrase
+from onesense.detection.structure.clauses import subject_before
 from onesense.detection.tokens import Tag, Token
 from onesense.detection.wordlists import words
 
@@ -18,14 +19,24 @@ def obvious_sense(token: Token, homonym: Homonym, parsed: Parse) -> str | None:
     index = next((i for i, noun in parsed.nouns() if noun.head is token), None)
     if index is None:
         return None
+    if named := _named_sense(parsed.at(index), homonym):
+        return named
     for classes in _needed_classes(parsed, index):
         if len(fitting := _senses_among(homonym, classes)) == 1:
             return fitting[0]
     if _is_made_of_something(parsed, index):
+        if shapes := _senses_among(homonym, ["shape_sense"]):
+            return shapes[0]
         places = _senses_among(homonym, ["place_sense"])
         if len(others := [sense.id for sense in homonym.senses if sense.id not in places]) == 1:
             return others[0]
     return None
+
+
+def _named_sense(noun: Phrase, homonym: Homonym) -> str | None:
+    """The sense whose own name the compound is: "a power drill"."""
+    compounds = [f" {kind.text} {homonym.word}" for kind in noun.kind_words[-1:]]
+    return next((s.id for s in homonym.senses if s.phrase.endswith(tuple(compounds))), None)
 
 
 def _senses_among(homonym: Homonym, classes: list[str]) -> list[str]:
@@ -53,8 +64,11 @@ def _needed_classes(parsed: Parse, index: int) -> list[list[str]]:
 
 def _is_alive(parsed: Parse, index: int) -> bool:
     noun, verb, thing = (parsed.at(index + step) for step in range(3))
-    if any(token.among("lifelike") for token in noun.modifiers):
+    if any(token.among("lifelike") or token.text == "cartoon" for token in noun.modifiers):
         return True
+    if parsed.at(index - 1).among("preying_verb"):
+        hunter = subject_before(parsed, index - 1)
+        return hunter is not None and hunter.among("animal")
     # In "a man with a bat wearing a cap" the verb may be the man's.
     if not parsed.ends_clause(index - 1):
         return False

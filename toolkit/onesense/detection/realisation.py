@@ -55,7 +55,7 @@ def claim(about: Phrase, rest: str, verb: str = "be", *, unlike: Phrase | None =
 def name(phrase: Phrase, unlike: Phrase | None = None) -> str:
     """The shortest definite name that tells a phrase from `unlike`: "the police officer"."""
     if phrase.tag is Tag.PRONOUN:
-        return phrase.text
+        return "the writer" if phrase.text == "i" else phrase.text
     if phrase.is_named:
         return phrase.text.capitalize()
     if phrase.text in ("someone", "somebody"):

@@ -61,6 +61,9 @@ def subject_before(parsed: Parse, index: int) -> Phrase | None:
         phrase = parsed.at(earlier)
         if phrase.tag is Tag.STOP or (parsed.ends_clause(earlier) and nouns):
             break
+        # The "I" of "I chased a goat" is in the picture, and that of "I want a goat" is not.
+        if phrase.text == "i" and parsed.at(earlier + 1).among("distance_verb"):
+            return phrase
         is_subject_pronoun = phrase.tag is Tag.PRONOUN and phrase.text in ("he", "she")
         if (phrase.is_noun and not phrase.head.is_style) or is_subject_pronoun:
             nouns.insert(0, phrase)
