@@ -33,7 +33,7 @@ def _planned(folder: Path, model: onesense.Model, words: list[str]) -> Run:
 
 
 def _drawn(folder: Path) -> dict[tuple[str, int], Path]:
-    return {(row["case"], row["seed"]): folder / row["path"] for row in onesense.export(folder)}
+    return {(r["case"], r["seed"]): folder / str(r["path"]) for r in onesense.export(folder)}
 
 
 def _alike(ours: Path, theirs: Path) -> bool:

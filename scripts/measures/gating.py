@@ -73,7 +73,7 @@ def studies(
         before = luck < old[chosen]
         after = (luck if same_noise else chance.random(size)) < new[chosen]
         truth = (new - old).mean() if size[0] > 1 else (new - old)[chosen].mean()
-        yield Study(before * 1.0, after * 1.0, 100 * float(truth))
+        yield Study(before.astype(float), after.astype(float), 100 * float(truth))
 
 
 def paired_coverage(drawn: Iterator[Study]) -> float:
@@ -142,7 +142,7 @@ def gate_trials(
 
 
 def gate_summary(found: list[tuple[Outcome, float]]) -> dict[str, float]:
-    outcomes = [outcome for outcome, _ in found]
+    outcomes: list[str] = [outcome for outcome, _ in found]
     shares = {o: round(100 * outcomes.count(o) / len(found), 1) for o in sorted(set(outcomes))}
     return {**shares, "median_images": median(images for _, images in found)}
 

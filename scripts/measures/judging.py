@@ -57,7 +57,7 @@ def margin() -> dict[str, float]:
     spec = resolve_model(onesense.Model(CONTROL), None, runtime)
     control = generator_module(CONTROL).load(spec, runtime)
     second_best = sorted(
-        float(sorted(found.raw["deviations"])[-2])
+        sorted(map(float, found.raw["deviations"]))[-2]
         for case in tqdm(onesense.load_benchmark("homonyms", "1").cases)
         for found in judge.assess(case, [control.render(case.text, [0])[0].picture])
     )

@@ -59,14 +59,13 @@ def _print_figures(title: str, columns: Mapping[str, Mapping[str, Any]]) -> None
 
 
 def _agreement(options: Namespace) -> None:
-    result: Mapping[str, Any]
-    if options.ratings:
-        column = options.column.casefold()
-        result = onesense.rating_agreement(options.run, options.judge, options.ratings, column)
-    else:
-        result = onesense.agreement(
-            options.run, options.judge, options.reference, level=options.level
+    result: Mapping[str, Any] = (
+        onesense.rating_agreement(
+            options.run, options.judge, options.ratings, options.column.casefold()
         )
+        if options.ratings
+        else onesense.agreement(options.run, options.judge, options.reference, level=options.level)
+    )
     if options.json:
         print_json(result)
         return

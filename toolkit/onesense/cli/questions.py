@@ -91,7 +91,7 @@ def _complexity(options: Namespace) -> None:
     if options.json:
         print_json(result)
     else:
-        scores = {name: result[name] for name in ("simple", "complex")}
+        scores = {"simple": result["simple"], "complex": result["complex"]}
         _print_scores(f"{result['prompts']} pairs of prompts, mode {result['mode']}", scores)
 
 

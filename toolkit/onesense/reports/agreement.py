@@ -78,12 +78,13 @@ def agreement(
     scored = paired_scores(run, judge, reference, level)
     truth = np.array([s.reference >= run.spec.judges[reference].threshold for s in scored])
     said = np.array([s.score >= run.spec.judges[judge].threshold for s in scored])
+    cut_short = sum(entry.cut_short for entry in scored)
     result: Agreement = {
         "judge": judge,
         "reference": reference,
         "level": level,
         "count": len(scored),
-        "cut_short": (cut_short := sum(entry.cut_short for entry in scored)),
+        "cut_short": cut_short,
         **_ranking([] if cut_short else scored, truth),
         **_divergence([] if cut_short else scored),
         **decision_figures(said, truth),

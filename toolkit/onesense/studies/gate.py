@@ -15,7 +15,7 @@ from onesense.core.user_code import Function
 from onesense.models.model_options import Model
 from onesense.reports.comparison import case_changes, check_fail_above, model_notices
 from onesense.reports.comparison_page import PAGE, write_page
-from onesense.reports.comparison_shapes import GATED_METRICS, GatedMetric
+from onesense.reports.comparison_shapes import GATED_METRICS, CaseChange, GatedMetric
 from onesense.reports.comparison_words import fell, figure_name
 from onesense.reports.losses import MAX_LOST, check_max_lost, is_lost, loss_failures, loss_of
 from onesense.reports.matching import Match
@@ -119,6 +119,15 @@ def _figures(spec: Spec, rows: Sequence[Row]) -> list[_Figure]:
     return figures
 
 
+def _largest_falls(matches: Sequence[Match]) -> list[CaseChange]:
+    """Each case once for a metric, under the strategy and judge where it fell most."""
+    falls = [c for m in matches for c in case_changes(m.pairs) if c["after"] < c["before"]]
+    largest: dict[tuple[str, str], CaseChange] = {}
+    for fall in sorted(falls, key=lambda change: change["after"] - change["before"]):
+        largest.setdefault((fall["case"], fall["metric"]), fall)
+    return list(largest.values())
+
+
 class _Trial:
     """The rounds that have been read so far, and what the test makes of them."""
 
@@ -196,7 +205,6 @@ class _Trial:
         images = len(self._new.images.read()) if crash else len(self._after)
         whole = count_slots(self._spec)
         notices = (n for m in matches for n in model_notices(m, self._old.spec, self._new.spec))
-        by_case = [c for m in matches for c in case_changes(m.pairs) if c["after"] < c["before"]]
         return {
             "outcome": outcome,
             "answer": gate_answer(
@@ -212,7 +220,7 @@ class _Trial:
             "images": images,
             "baseline_images": whole,
             "changes": listed,
-            "worse": sorted(by_case, key=lambda change: change["after"] - change["before"]),
+            "worse": _largest_falls(matches),
             "losses": losses,
         }
 

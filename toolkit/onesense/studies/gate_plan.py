@@ -73,10 +73,11 @@ def plan_gate(spec: Spec, rows: Sequence[Row], model: Model, folder: Path, runti
         rounds = Rounds(rounds.drawn, spec.rounds.seed_groups)
         if stored and (not stored.spec.rounds or _is_reordered(stored.spec.rounds, rounds)):
             raise OnesenseError(f"{folder} was begun with other seeds. Use another folder.")
+    kept = stored.spec.models.get(label) if stored else None
     asked = replace(
         spec,
         rounds=rounds,
-        models={label: resolve_model(model, stored and stored.spec.models.get(label), runtime)},
+        models={label: resolve_model(model, kept, runtime)},
         judges=(stored.spec.judges if stored else {}) | spec.judges,
     )
     run = stored or Run(folder, asked)

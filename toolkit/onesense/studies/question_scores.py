@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from statistics import StatisticsError, correlation, fmean
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from onesense.benchmarks import load_benchmark
 from onesense.benchmarks.tab import TAB_VERSION
@@ -27,6 +27,30 @@ QUESTIONS_FORMAT = 1
 MAIN_TYPES = ("pp", "vp", "conjunction", "anaphora", "ellipsis", "fairness")
 
 
+class ScoresByType(TypedDict):
+    """Each holds `bleu4`, `rouge1` and `exact`, and after a dialogue `answered`."""
+
+    total: dict[str, float]
+    by_type: dict[str, dict[str, float]]
+
+
+class QuestionScores(ScoresByType):
+    """`constant` scores always saying `constant_answer`. `shots` is a hash of the examples."""
+
+    format: int
+    benchmark: str
+    benchmark_version: str
+    clarifier: str
+    mode: Mode
+    shots: str | None
+    prompts: int
+    constant: dict[str, float]
+    constant_by_type: dict[str, dict[str, float]]
+    constant_answer: str
+    fallbacks: NotRequired[list[str]]
+    answered_correlation: NotRequired[dict[str, float | None]]
+
+
 def score_questions(
     rewriting: Rewriting = Rewriting(),
     *,
@@ -34,7 +58,7 @@ def score_questions(
     predictions: str | Path | None = None,
     sample: int | None = None,
     runtime: Runtime | None = None,
-) -> dict[str, Any]:
+) -> QuestionScores:
     """Scores from 0 to 1 for the few-shot method with `rewriting.lm`, or else for detection.
 
     `dialogue` adds the share of intended readings that a simulated user can answer for.
@@ -54,7 +78,7 @@ def score_questions(
         "The person is a female." if clarifier.mode == "setups" else "Is the person a female?"
     )
     constant_scores = scores_by_type(cases, [[constant]] * len(cases), clarifier.mode)
-    result = {
+    result: QuestionScores = {
         "format": QUESTIONS_FORMAT,
         "benchmark": "tab",
         "benchmark_version": TAB_VERSION,
@@ -92,9 +116,7 @@ def sample_of(cases: Sequence[Case], size: int | None) -> Sequence[Case]:
     return [cases[index] for index in sorted(random.Random(0).sample(range(len(cases)), size))]
 
 
-def scores_by_type(
-    cases: Sequence[Case], outputs: Sequence[list[str]], mode: Mode
-) -> dict[str, Any]:
+def scores_by_type(cases: Sequence[Case], outputs: Sequence[list[str]], mode: Mode) -> ScoresByType:
     def scores(kind: str | None) -> dict[str, float]:
         chosen = [index for index, case in enumerate(cases) if kind in (None, case.type)]
         references = [
@@ -108,7 +130,7 @@ def scores_by_type(
 
 
 def _add_dialogue(
-    result: dict[str, Any], cases: Sequence[Case], outputs: Sequence[list[str]], rewriter: Rewriter
+    result: QuestionScores, cases: Sequence[Case], outputs: Sequence[list[str]], rewriter: Rewriter
 ) -> None:
     answered: dict[str, list[bool]] = {kind: [] for kind in result["by_type"]}
     for case, proposed in zip(progress("Answering", cases), outputs, strict=True):
