@@ -13,6 +13,10 @@ from benchmarks.timing import Options
 from onesense.core.errors import OnesenseError
 
 MODULES = {
+    "gate": "gating",
+    "default_judge": "windows",
+    "judge_openvino": "windows",
+    "judge_onnxruntime": "windows",
     "detect": "text",
     "votes": "voting",
     "yes_probability": "judging",
@@ -22,6 +26,8 @@ MODULES = {
     "two_processes": "drawing",
 }
 BY_NAME_ONLY = {"scale": "scale", "dataset_memory": "dataset"}
+# These need llama.cpp's llama-server on the PATH.
+BY_NAME_ONLY |= dict.fromkeys(("expansion_llama_cpp", "votes_llama_cpp"), "llama_cpp")
 
 
 def measure(name: str, options: Options) -> dict[str, Any]:
@@ -43,7 +49,7 @@ def main() -> int:
     names = f"by default {', '.join(MODULES)}; also {', '.join(BY_NAME_ONLY)}"
     add("names", nargs="*", metavar="NAME", help=names)
     add("--model", help="the image model to draw with (default: a tiny random SDXL)")
-    add("--stock-kernels", action="store_true", help="leave out oneDNN, to see the other levers")
+    add("--stock-kernels", action="store_true", help="leave out oneDNN on both sides")
     add("--json", action="store_true")
     given = parser.parse_args()
     if unknown := set(given.names) - MODULES.keys() - BY_NAME_ONLY.keys():

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,13 +13,12 @@ from transformers import AutoModel, AutoModelForImageTextToText, AutoProcessor
 
 import onesense
 from benchmarks.timing import Options, race
-from onesense.judges import Judge, load_judge, resolve_judge
+from onesense.judges import load_judge, resolve_judge
 from onesense.judges import similarity as similarity_judge
 from onesense.judges import yes_probability as yes_judge
+from onesense.models import cpu_kernels
 from onesense.models.generators import CONTROL, generator_module
-from onesense.models.language import (
-    answer_word,
-)
+from onesense.models.language import answer_word
 from onesense.models.model_options import resolve_model
 from onesense.models.weights import pin
 from onesense.runs.stages.judging import judge_with
@@ -37,7 +35,11 @@ def pictograms(prompts: Sequence[str]) -> list[Image.Image]:
 
 
 def plain_model(kind: Any, name: str) -> Any:
-    return kind.from_pretrained(name, dtype=_PRECISION, device_map=RUNTIME.torch_device())
+    """The library's model, with the kernels that the product has."""
+    model = kind.from_pretrained(name, dtype=_PRECISION, device_map=RUNTIME.torch_device())
+    if RUNTIME.torch_device() == "cpu" and cpu_kernels.onednn_is_faster():
+        cpu_kernels.tune(model)
+    return model
 
 
 def _close(ours: Sequence[float], theirs: Sequence[float]) -> bool:
@@ -122,27 +124,3 @@ def similarity(options: Options) -> dict[str, Any]:
             return found
 
         return race(cases, product, baseline, "one image and its sense texts per call", _close)
-
-
-def default_judge(options: Options) -> dict[str, Any]:
-    """The methods' scores differ by design, so they agree where they name the same sense.
-
-    Texts are encoded before the timing starts: a run does that once for all of a word's seeds.
-    """
-    windows, crops = _similarity_judge(), _similarity_judge(method="crops")
-    cases = [case for case in WORDS if case.id in ("palm", "ring", "train")]
-    pictures = {case: pictograms([case.readings[0].phrase] * 4) for case in cases}
-    for case in cases:
-        windows.assess(case, pictures[case][:1]), crops.assess(case, pictures[case][:1])
-
-    def best_senses(judge: Judge, case: onesense.Case) -> dict[tuple[str, int], str]:
-        found = (judge.assess(case, [picture])[0].scores for picture in pictures[case])
-        return {(case.id, n): max(scores, key=scores.__getitem__) for n, scores in enumerate(found)}
-
-    baseline = "the whole image and four crops, as in version 0.1.0"
-    return race(cases, partial(best_senses, windows), partial(best_senses, crops), baseline)
-
-
-def _similarity_judge(**options: object) -> Judge:
-    choice = onesense.JudgeChoice("similarity", options=options)
-    return load_judge(resolve_judge(choice, None), RUNTIME)

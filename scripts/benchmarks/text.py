@@ -1,7 +1,9 @@
 """Detection and few-shot questions."""
 
+import operator
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,25 +18,26 @@ _GPT2 = "openai-community/gpt2"
 
 
 def detect(options: Options) -> dict[str, Any]:
-    """Its target is a time, so the baseline is only a yardstick and finds no ambiguities."""
-    from textblob.en import parse
-
+    """Its target is a time. The rules alone are a yardstick, and propose all that it reports."""
     table = read_table(ROOT / "tests/data/held_out_prompts.tsv", ["prompt"])
-    first = {row["prompt"]: onesense.detect(row["prompt"]) for row in table}
-    parse("Its lexicon loads here, outside the timing.")
-    return race(
-        range(5),
-        lambda _: {prompt: onesense.detect(prompt) for prompt in first},
-        lambda _: {prompt: parse(prompt) and found for prompt, found in first.items()},
-        "tagging and chunking with textblob; results are compared with detection's first pass",
-    )
+    prompts = [row["prompt"] for row in table]
+
+    def spans(detector: str, start: int) -> dict[str, set[str]]:
+        found = {prompt: onesense.detect(prompt, detector=detector) for prompt in prompts[start::5]}
+        return {prompt: {each.span for each in found[prompt]} for prompt in found}
+
+    onesense.detect("a crane beside a lorry")  # The model loads here, outside the timing.
+    sides = partial(spans, "model"), partial(spans, "rules")
+    return race(range(5), *sides, "the rules with no model", operator.le)
 
 
 class _OneAtATime:
-    def __init__(self, device: str) -> None:
+    def __init__(self) -> None:
         from transformers import AutoModelForCausalLM, AutoTokenizer
 
-        self._model = AutoModelForCausalLM.from_pretrained(_GPT2, device_map=device)
+        from benchmarks.judging import plain_model
+
+        self._model = plain_model(AutoModelForCausalLM, _GPT2)
         self._tokenizer = AutoTokenizer.from_pretrained(_GPT2)
         self._newlines = [i for token, i in self._tokenizer.get_vocab().items() if "Ċ" in token]
 
@@ -59,7 +62,7 @@ def few_shot(options: Options) -> dict[str, Any]:
         os.environ.setdefault("ONESENSE_TAB_DIR", str(tab))
     prompts = [case.text for case in sample_of(onesense.load_benchmark("tab").cases, 200)]
     runtime, shots = onesense.Runtime(), read_shots(None, "question")
-    ours, plain = load_language_model(pin(_GPT2), runtime), _OneAtATime(runtime.torch_device())
+    ours, plain = load_language_model(pin(_GPT2), runtime), _OneAtATime()
 
     def ask(model: Any, numbers: range) -> dict[int, list[str]]:
         asked = continue_shots([prompts[number] for number in numbers], shots, "question", model)

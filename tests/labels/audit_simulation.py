@@ -1,4 +1,4 @@
-"""Simulated audits with a known truth. Run this file for the table in docs/corrected-rates.md."""
+"""Simulated audits with a known truth. Run this file for the table in docs/human-evaluation.md."""
 
 from dataclasses import dataclass, replace
 

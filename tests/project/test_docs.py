@@ -1,34 +1,29 @@
 """The manual's commands, examples and links."""
 
-import importlib
 import re
 import shlex
 
 import pytest
 
 from onesense.cli import build_parser
+from support.manual import blocks
 from support.paths import ROOT
-from support.servers import completion
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```(?:{language})\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
-def commands():
-    for page in PAGES:
+def commands(*pages):
+    for page in pages:
         for line in "".join(blocks(page, "sh|bash")).replace("\\\n", " ").splitlines():
             words = shlex.split(line.partition(" > ")[0], comments=True)
             if "onesense" in words:
                 yield words[words.index("onesense") + 1 :]
             for place, word in enumerate(words):
-                if script := re.fullmatch(r"scripts/(run|generate|judge|study)\.py", word):
+                if script := re.fullmatch(r"scripts/(run|generate|judge|study|gate)\.py", word):
                     yield [script[1], *words[place + 1 :]]
 
 
-@pytest.mark.parametrize("arguments", list(commands()), ids=" ".join)
+@pytest.mark.parametrize("arguments", list(commands(*PAGES)), ids=" ".join)
 def test_each_command_is_accepted(arguments):
     assert build_parser().parse_args(arguments).handler
 
@@ -58,15 +53,43 @@ def test_the_python_examples_run(tiny, tmp_path, monkeypatch, capsys):
     assert names["image"].size == (32, 32)
 
 
-def test_a_model_a_judge_and_a_strategy_take_one_file_each(cli, serve, tmp_path, monkeypatch):
-    for number, source in enumerate(blocks(ROOT / "docs/extending.md", "python")):
-        *folders, name = source.splitlines()[0].removeprefix("# ").split("/")
-        package = importlib.import_module(".".join(["onesense", *folders]))
-        (tmp_path / str(number)).mkdir()
-        (tmp_path / str(number) / name).write_text(source)
-        monkeypatch.setattr(package, "__path__", [*package.__path__, str(tmp_path / str(number))])
-    judge = ("--judge", "first-word:v", "--judge-url", serve(lambda _: completion("Yes.")).url)
-    work = ("--only", "palm", "--model", "clouds", "--strategy", "single", *judge)
-    (result,) = cli("run", *work, "--out", tmp_path / "run", "--json").json["results"]
-    assert (result["model"], result["hdr"]["value"]) == ("clouds", 100)
-    assert cli("export", tmp_path / "run").lines[0]["prompt"] == "a single palm, and nothing else"
+def save_example(page, folder):
+    """A page's first example is a file, which its first line names."""
+    source = blocks(page, "python")[0]
+    (folder / source.splitlines()[0].removeprefix("# ")).write_text(source)
+
+
+def test_the_tutorial_runs_as_it_says(cli, shared_siglip, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_example(page := ROOT / "docs/tutorial.md", tmp_path)
+    *steps, comparing = commands(page)
+    word, structure, risk, fixed, *_ = (cli(*step).out for step in steps)
+    assert "lexical" in word and "structural" in structure and "risk" in risk
+    assert [fixed] == blocks(page, "text")
+    assert cli(*comparing, code=1).out.startswith("**FAILED")
+    assert (tmp_path / "runs/old/report.html").is_file()
+    assert (tmp_path / "runs/new/compare.html").is_file()
+
+
+def test_the_readmes_commands_run_at_a_small_size(cli, tiny, shared_siglip, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    small = {"sdxl": tiny("sd"), "my-checkpoint": tiny("sd"), "0-49": "0"}
+    small |= {"raw,expanded,clarified": "raw,clarified"}
+    for arguments in commands(ROOT / "README.md"):
+        more = {"run": ["--only", "palm", "--steps", 1], "gate": ["--steps", 1]}.get(arguments[0])
+        if arguments != ["demo"]:  # It serves until it is stopped, and has its own tests.
+            given = [*(small.get(word, word) for word in arguments), *(more or [])]
+            cli(*given, code=3 if arguments[0] == "gate" else 0)  # One seed decides nothing.
+    assert list(tmp_path.glob("data/sdxl/**/*.parquet"))
+
+
+def test_the_examples_of_users_own_code_run(cli, tiny, tmp_path, monkeypatch):
+    from diffusers import AutoPipelineForText2Image
+
+    monkeypatch.chdir(tmp_path)
+    save_example(page := ROOT / "docs/extending.md", tmp_path)
+    (running,) = commands(page)
+    assert [row["pffr"]["value"] for row in cli(*running, "--json").json["results"]] == [100, 100]
+    pipeline = AutoPipelineForText2Image.from_pretrained(tiny("sd"))
+    exec(blocks(page, "python")[1], {"pipeline": pipeline, "step": 500})
+    assert [row["model"] for row in cli("export", "runs/training").lines] == ["step-500"]

@@ -27,6 +27,14 @@ def test_a_run_opens_whole(run):
     ]
 
 
+def test_a_run_of_format_2_opens_whole():
+    stored = (STORED / "run-format-2.export.jsonl").read_text().splitlines()
+    for row, line in zip(onesense.export(STORED / "run-format-2"), stored, strict=True):
+        assert json.loads(line).items() <= json.loads(json.dumps(row)).items()
+    strategies = {row["strategy"] for row in onesense.report(STORED / "run-format-2")["results"]}
+    assert len(strategies) == 3 and {"raw", "steered"} < strategies
+
+
 def test_a_run_keeps_its_rates_and_audit(run):
     report = onesense.report(run)
     raw = {r["judge"]: r["hdr"]["value"] for r in report["results"] if r["strategy"] == "raw"}

@@ -1,0 +1,109 @@
+"""The default judge as shipped, beside version 0.1.0's and beside other runtimes."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from transformers import AutoModel, AutoProcessor
+
+import onesense
+from benchmarks.judging import RUNTIME, WORDS, pictograms
+from benchmarks.timing import Options, race
+from onesense.judges import Judge, load_judge, resolve_judge
+from onesense.judges.similarity import DEFAULT_MODEL
+from onesense.models import cpu_kernels
+from onesense.models.dual_encoder import DualEncoder
+from onesense.models.weights import pin
+
+Encoder = Callable[[np.ndarray], np.ndarray]
+_CASES = [case for case in WORDS if case.id in ("palm", "ring", "train")]
+_ROUNDS, _IMAGES = 3, 6
+
+
+def default_judge(options: Options) -> dict[str, Any]:
+    """The methods' scores differ by design, so they agree where they name the same sense.
+
+    Texts are encoded before the timing starts: a run does that once for all of a word's seeds.
+    """
+    with patch.object(cpu_kernels, "pack_weights"):  # Version 0.1.0 had oneDNN, but not this.
+        crops = _judge(method="crops")
+    windows = _judge()
+    pictures = {case: pictograms([case.readings[0].phrase] * _IMAGES) for case in _CASES}
+    for case in _CASES:
+        windows.assess(case, pictures[case][:1]), crops.assess(case, pictures[case][:1])
+
+    def best_senses(judge: Judge, case: onesense.Case) -> dict[tuple[str, int], str]:
+        found = (judge.assess(case, [picture])[0].scores for picture in pictures[case])
+        return {(case.id, n): max(scores, key=scores.__getitem__) for n, scores in enumerate(found)}
+
+    sides = (partial(best_senses, judge) for judge in (windows, crops))
+    baseline = "version 0.1.0's default: the whole image and four crops"
+    return race(_CASES * _ROUNDS, next(sides), next(sides), baseline)
+
+
+def judge_openvino(options: Options) -> dict[str, Any]:
+    def load(path: str) -> Encoder:
+        os.environ["CI"] = "true"  # Its way to turn telemetry off.
+        import openvino
+
+        model = openvino.Core().compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+        return lambda pixels: model(pixels)[0]
+
+    return _against_bare_encoder("OpenVINO", load)
+
+
+def judge_onnxruntime(options: Options) -> dict[str, Any]:
+    def load(path: str) -> Encoder:
+        import onnxruntime
+
+        settings = onnxruntime.SessionOptions()
+        settings.intra_op_num_threads = torch.get_num_threads()
+        session = onnxruntime.InferenceSession(path, settings)
+        return lambda pixels: session.run(None, {"pixels": pixels})[0]
+
+    return _against_bare_encoder("ONNX Runtime", load)
+
+
+class _ImageTower(torch.nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.tower = AutoModel.from_pretrained(DEFAULT_MODEL).vision_model
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.normalize(self.tower(pixels).pooler_output)
+
+
+def _against_bare_encoder(name: str, load: Callable[[str], Encoder]) -> dict[str, Any]:
+    """The judge goes from a picture to a verdict, and the peer from ready pixels to one vector.
+
+    They agree where that vector is the one that the judge's encoder gives for the whole image.
+    """
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    case, judge = _CASES[0], _judge()
+    pictures = pictograms([case.readings[0].phrase] * 2 * _IMAGES)
+    prepare = AutoProcessor.from_pretrained(DEFAULT_MODEL)
+    pixels = [prepare(images=[p], return_tensors="pt").pixel_values for p in pictures]
+    wholes = DualEncoder(pin(DEFAULT_MODEL), RUNTIME).images(pictures).numpy()
+    with TemporaryDirectory() as folder:
+        path = str(Path(folder, "siglip.onnx"))
+        torch.onnx.export(_ImageTower().eval(), (pixels[0],), path, verbose=False)
+        encode = load(path)
+        judge.assess(case, pictures[:1]), encode(pixels[0].numpy())
+        return race(
+            range(3 * _ROUNDS),
+            lambda _: {n: judge.assess(case, [p]) and wholes[n] for n, p in enumerate(pictures)},
+            lambda _: {n: encode(ready.numpy())[0] for n, ready in enumerate(pixels)},
+            f"SigLIP's bare image encoder in {name}, float32",
+            partial(np.allclose, atol=1e-4),
+        )
+
+
+def _judge(**options: object) -> Judge:
+    choice = onesense.JudgeChoice("similarity", options=options)
+    return load_judge(resolve_judge(choice, None), RUNTIME)
