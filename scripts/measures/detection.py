@@ -46,7 +46,8 @@ def _on_real_prompts(prompts: list[str], choice: Detection) -> dict[str, object]
     # The encoder and the language identifier each load on first need, which is not timed.
     for prompt in ("a crane", "un gato negro"):
         _findings(prompt, choice)
-    read, seconds = [], []
+    read: list[Findings] = []
+    seconds = []
     for prompt in prompts:
         start = time.process_time()
         read += filter(None, [_findings(prompt, choice)])
