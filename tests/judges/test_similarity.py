@@ -188,3 +188,19 @@ def test_each_encoder_class_judges_senses_at_a_tiny_size(tmp_path, family):
     for found in judge.assess(WORDS["palm"], [BLANK, BLANK.resize((9, 9))]):
         assert all(0 <= found.scores[sense] <= 1 for sense in ("tree", "hand"))
         assert bool(found.regions) == (family == "Siglip")
+
+
+@pytest.mark.parametrize(("method", "sizes"), [("windows", [4, 1]), ("crops", [1] * 5)])
+def test_a_words_images_are_judged_in_batches_by_default(cli, tmp_path, monkeypatch, method, sizes):
+    tiny_dual_encoder("Siglip", tmp_path / "model")
+    seen, assess = [], similarity.SimilarityJudge.assess
+
+    def counted(judge, case, pictures):
+        seen.append(len(pictures))
+        return assess(judge, case, pictures)
+
+    monkeypatch.setattr(similarity.SimilarityJudge, "assess", counted)
+    judge = ("--judge", f"similarity:{tmp_path / 'model'}", "--judge-option", f"method={method}")
+    work = ("--model", "pictograms", "--only", "palm", "--seeds", "0-4")
+    cli("run", *work, *judge, "--out", tmp_path / "run")
+    assert seen == sizes

@@ -41,6 +41,8 @@ class Assessment:
 
 
 class Judge(Protocol):
+    """One with a `least_batch` is given that many of a case's pictures at once, where it can be."""
+
     def assess(self, case: Case, pictures: Sequence[Image.Image]) -> list[Assessment]: ...
 
 

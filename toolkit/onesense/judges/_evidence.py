@@ -20,9 +20,14 @@ _BYSTANDER_WEIGHT = 2
 
 def deviations(views: Matrix, texts: Matrix, distractors: Matrix) -> Matrix:
     """Standard deviations above chance, for each view and text."""
-    chance = views @ distractors.T
+    chance = _cosines(views, distractors)
     spread = chance.std(axis=1, keepdims=True) + 1e-9
-    return (views @ texts.T - chance.mean(axis=1, keepdims=True)) / spread
+    return (_cosines(views, texts) - chance.mean(axis=1, keepdims=True)) / spread
+
+
+def _cosines(views: Matrix, texts: Matrix) -> Matrix:
+    """Not `@`, whose BLAS threads go on spinning and slow the next image's encoder by a fifth."""
+    return np.einsum("vd,td->vt", views, texts)
 
 
 def overlaps(phrases: Matrix, distractors: Matrix) -> Matrix:

@@ -65,6 +65,8 @@ class SimilarityJudge:
     def __init__(self, encoder: "DualEncoder", settings: Settings) -> None:
         self._encoder, self._settings = encoder, settings
         self._warned: set[str] = set()
+        # A few images fill a processor better than one. An image's crops are a batch already.
+        self.least_batch = 1 if settings.crops and settings.method == "crops" else 4
 
     def assess(self, case: Case, pictures: Sequence[Image.Image]) -> list[Assessment]:
         phrases = self._encoder.texts(tuple(reading.phrase for reading in case.readings)).numpy()

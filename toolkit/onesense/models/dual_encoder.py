@@ -61,7 +61,8 @@ class DualEncoder:
         sum up the whole picture, so only an `averaged` window tells where a thing is.
         """
         tower = self._model.vision_model
-        embedded = tower.embeddings(self._pixels(pictures)["pixel_values"])
+        # The embeddings come transposed, and every layer's sums would keep that slow layout.
+        embedded = tower.embeddings(self._pixels(pictures)["pixel_values"]).contiguous()
         patches = tower.post_layernorm(tower.encoder(inputs_embeds=embedded).last_hidden_state)
         side = math.isqrt(patches.shape[1])
         inside, members = (_covered(w, side).to(patches) for w in (attended, averaged))

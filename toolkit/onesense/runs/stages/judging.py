@@ -98,7 +98,8 @@ def judge_with(
     supervisor = supervisor or Supervisor(label, runtime, is_users=False, has_worked=True)
     weights = run.spec.judges[label].weights
     remote = bool(weights and weights.url)
-    work = batches(rows, lambda row: row.case, 1 if remote else runtime.batch_size)
+    size = max(runtime.batch_size, getattr(judge, "least_batch", 1))
+    work = batches(rows, lambda row: row.case, 1 if remote else size)
     opened = ahead(lambda batch: [(row, _picture(run, row)) for row in batch], work)
 
     def assess(batch: list[Opened]) -> list[Verdict]:
