@@ -63,7 +63,7 @@ def main() -> int:
             results[name] = process.submit(measure, name, options).result()
         print(f"{name}: {json.dumps(results[name])}", file=sys.stderr)
     print(json.dumps(results, indent=None if given.json else 2))
-    return int(not all(result["same_result"] for result in results.values()))
+    return int(any("error" in r or r["same_result"] is False for r in results.values()))
 
 
 if __name__ == "__main__":

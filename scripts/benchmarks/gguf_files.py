@@ -32,7 +32,6 @@ def write_vision_model(name: str, path: Path, projector: Path) -> None:
     file.add_clip_projector_type(gguf.VisionProjectorType.IDEFICS3)
     file.add_vision_use_gelu(True)
     file.add_vision_image_size(tower.image_size)
-    file.add_vision_preproc_image_size(tower.image_size)
     file.add_vision_patch_size(tower.patch_size)
     file.add_vision_block_count(tower.num_hidden_layers)
     file.add_vision_embedding_length(tower.hidden_size)

@@ -1,7 +1,7 @@
 """Local models beside llama.cpp's server, with the same float32 weights and threads.
 
 onesense talks to the server as it does in a run, eight requests at a time. Both sides decode
-greedily, so that they write the same tokens.
+greedily.
 """
 
 import shutil
@@ -73,7 +73,10 @@ def expansion_llama_cpp(options: Options) -> dict[str, Any]:
 
 
 def votes_llama_cpp(options: Options) -> dict[str, Any]:
-    """Ten samples an image, of 32 tokens. The two resize and order an image's tokens alike."""
+    """Ten samples an image, of up to 32 tokens.
+
+    llama.cpp frames an image with two more tokens, so the replies differ and are not compared.
+    """
     settings, sampling, case = vote_judge.Settings(), Sampling(0, 1, 32), WORDS[0]
     senses = list_senses(case.readings, settings.senses)
     request = settings.templates[settings.prompt].format(prompt=case.text, senses=senses)
@@ -95,8 +98,9 @@ def votes_llama_cpp(options: Options) -> dict[str, Any]:
                 partial(vote, load_vision_model(weights, _PATIENT, settings.image_side), together)
                 for weights, together in ((pin(vote_judge.DEFAULT_MODEL), 1), (served, 8))
             )
-            print(ours(range(8, 9)), theirs(range(8, 9)))
-            return race([range(4), range(4, 8)], ours, theirs, "llama.cpp's server")
+            ours(range(8, 9)), theirs(range(8, 9))
+            measured = race([range(4), range(4, 8)], ours, theirs, "llama.cpp's server")
+    return measured | {"same_result": None}
 
 
 @contextmanager
@@ -113,7 +117,7 @@ def _serving(model: Path, *flags: str) -> Iterator[Weights]:
     def wait_until_ready() -> None:
         httpx2.get(f"{address}/health").raise_for_status()
 
-    with subprocess.Popen(command, stderr=open("/tmp/llama.log", "w")) as server:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
         try:
             wait_until_ready()
             yield pin("peer", url=f"{address}/v1")

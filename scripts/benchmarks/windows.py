@@ -15,6 +15,7 @@ from transformers import AutoModel, AutoProcessor
 import onesense
 from benchmarks.judging import RUNTIME, WORDS, pictograms
 from benchmarks.timing import Options, race
+from onesense.core.progress import batches
 from onesense.judges import Judge, load_judge, resolve_judge
 from onesense.judges.similarity import DEFAULT_MODEL
 from onesense.models import cpu_kernels
@@ -23,7 +24,7 @@ from onesense.models.weights import pin
 
 Encoder = Callable[[np.ndarray], np.ndarray]
 _CASES = [case for case in WORDS if case.id in ("palm", "ring", "train")]
-_ROUNDS, _IMAGES = 3, 6
+_ROUNDS, _IMAGES = 3, 8
 
 
 def default_judge(options: Options) -> dict[str, Any]:
@@ -36,10 +37,10 @@ def default_judge(options: Options) -> dict[str, Any]:
     windows = _judge()
     pictures = {case: pictograms([case.readings[0].phrase] * _IMAGES) for case in _CASES}
     for case in _CASES:
-        windows.assess(case, pictures[case][:1]), crops.assess(case, pictures[case][:1])
+        windows.assess(case, pictures[case]), crops.assess(case, pictures[case][:1])
 
     def best_senses(judge: Judge, case: onesense.Case) -> dict[tuple[str, int], str]:
-        found = (judge.assess(case, [picture])[0].scores for picture in pictures[case])
+        found = _scores(judge, case, pictures[case])
         return {(case.id, n): max(scores, key=scores.__getitem__) for n, scores in enumerate(found)}
 
     sides = (partial(best_senses, judge) for judge in (windows, crops))
@@ -82,28 +83,34 @@ class _ImageTower(torch.nn.Module):
 def _against_bare_encoder(name: str, load: Callable[[str], Encoder]) -> dict[str, Any]:
     """The judge goes from a picture to a verdict, and the peer from ready pixels to one vector.
 
-    They agree where that vector is the one that the judge's encoder gives for the whole image.
+    Both take the same batches. They agree where that vector is the judge's own for the whole image.
     """
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     case, judge = _CASES[0], _judge()
-    pictures = pictograms([case.readings[0].phrase] * 2 * _IMAGES)
+    pictures = pictograms([case.readings[0].phrase] * _IMAGES)
     prepare = AutoProcessor.from_pretrained(DEFAULT_MODEL)
-    pixels = [prepare(images=[p], return_tensors="pt").pixel_values for p in pictures]
+    pixels = prepare(images=pictures, return_tensors="pt").pixel_values.split(judge.least_batch)
     wholes = DualEncoder(pin(DEFAULT_MODEL), RUNTIME).images(pictures).numpy()
     with TemporaryDirectory() as folder:
         path = str(Path(folder, "siglip.onnx"))
         torch.onnx.export(_ImageTower().eval(), (pixels[0],), path, verbose=False)
         encode = load(path)
-        judge.assess(case, pictures[:1]), encode(pixels[0].numpy())
+        _scores(judge, case, pictures), encode(pixels[0].numpy())
         return race(
             range(3 * _ROUNDS),
-            lambda _: {n: judge.assess(case, [p]) and wholes[n] for n, p in enumerate(pictures)},
-            lambda _: {n: encode(ready.numpy())[0] for n, ready in enumerate(pixels)},
+            lambda _: {n: wholes[n] for n, _ in enumerate(_scores(judge, case, pictures))},
+            lambda _: dict(enumerate(np.concatenate([encode(ready.numpy()) for ready in pixels]))),
             f"SigLIP's bare image encoder in {name}, float32",
             partial(np.allclose, atol=1e-4),
         )
 
 
-def _judge(**options: object) -> Judge:
+def _scores(judge: Any, case: onesense.Case, pictures: list[Any]) -> list[dict[str, float]]:
+    """In the batches that a run makes by default."""
+    work = batches(pictures, lambda _: case, judge.least_batch)
+    return [found.scores for batch in work for found in judge.assess(case, batch)]
+
+
+def _judge(**options: object) -> Any:
     choice = onesense.JudgeChoice("similarity", options=options)
     return load_judge(resolve_judge(choice, None), RUNTIME)
