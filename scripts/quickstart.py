@@ -10,7 +10,7 @@ from onesense.models.model_options import resolve_model
 from onesense.models.presets import DEFAULT_MODEL
 
 # Enough words for an interval that says something, and few enough for a laptop.
-WORDS = "bug,cane,crane,cricket,date,glasses,mouse,nail,palm,plant,ring,seal"
+WORDS = "crane,cricket,glasses,nail,palm,plant,ring,seal"
 WORK = f"--only {WORDS} --strategy raw,expanded,clarified --seeds 0"
 
 
