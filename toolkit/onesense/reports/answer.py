@@ -65,6 +65,8 @@ def _sentence(report: Report, row: Result, metric: _Headline, rate: Rate) -> str
             basis += f", corrected by {counted(audited['labelled'], 'label')}"
     share = f"{rate['value']:.1f}%"
     if row["control"] and metric == "hdr":
+        if not rate["value"]:
+            return f"{subject} never duplicates, and the judge raised no false alarm ({basis})."
         return f"{subject} never duplicates, so its HDR of {share} ({basis}) is false alarms."
     is_pooled = row in report["pooled"]
     does = f"{'draw' if is_pooled else 'draws'} {_DRAWN[metric]}"
