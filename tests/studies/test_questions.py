@@ -122,7 +122,7 @@ def test_our_examples_are_not_tabs(tab):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("{", "line 1: expected one JSON object"),
+        ("{", "line 1: this is not valid JSON"),
         ('{"prompt": "x", "questions": ["y"]}', "'setups'"),
     ],
 )

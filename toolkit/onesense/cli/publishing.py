@@ -15,7 +15,7 @@ def add_commands(commands: flags.Commands) -> None:
     about = "Upload a built dataset, results or a Space to the Hub."
     parser = flags.add_command(commands, "publish", _publish, about)
     add = parser.add_argument
-    add("folder", metavar="DIR", help="from dataset build, submit or --export, or a folder in spaces/")
+    add("folder", metavar="DIR", help="from dataset build, submit or --export, or in spaces/")
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--repo", metavar="ID", help="owner/name; created if it does not exist")
     target.add_argument("--stage", metavar="OUT", help="write a Space's files here instead")
