@@ -112,8 +112,7 @@ def test_browsing_a_dataset_shows_what_its_run_shows(run, tmp_path):
     with pytest.raises(VisitorError, match="Withheld from the dataset"):
         theirs.pop(("icons", "palm", "raw", 0, ())).read()
     for key, entry in theirs.items():
-        apart = {"read": None, "boxes": None}  # A dataset does not say where a sense was seen.
-        assert vars(entry) | apart == vars(ours[key]) | apart
+        assert vars(entry) | {"read": None} == vars(ours[key]) | {"read": None}
         assert entry.read() == ours[key].read()
     assert len(opener(str(build(tmp_path / "out", "names")))().cases) == 7
 
