@@ -96,7 +96,7 @@ def votes_llama_cpp(options: Options) -> dict[str, Any]:
         with _serving(files[0], "--mmproj", str(files[1])) as served:
             ours, theirs = (
                 partial(vote, load_vision_model(weights, _PATIENT, settings.image_side), together)
-                for weights, together in ((pin(vote_judge.DEFAULT_MODEL), 1), (served, 8))
+                for weights, together in ((pin(vote_judge.DEFAULT_MODEL), 1), (served, _TOGETHER))
             )
             ours(range(8, 9)), theirs(range(8, 9))
             measured = race([range(4), range(4, 8)], ours, theirs, "llama.cpp's server")

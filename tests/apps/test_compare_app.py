@@ -189,7 +189,8 @@ def test_one_column_fails_alone_and_tells_no_secret(page):
     assert not re.search(f"{SECRET}|/srv/private|pytest-", page.content())
 
 
-def test_columns_fill_as_they_finish_and_the_work_can_be_stopped(page, writer, monkeypatch):
+def start_stalled_seal(page, writer, monkeypatch):
+    """Its expansion waits for the event that is returned."""
     asked, released = threading.Event(), threading.Event()
     monkeypatch.setattr(
         writer, "hold", lambda text: text == "seal" and (asked.set(), released.wait(PATIENCE))
@@ -197,6 +198,11 @@ def test_columns_fill_as_they_finish_and_the_work_can_be_stopped(page, writer, m
     write(page, "seal")
     page.click("#start")
     assert asked.wait(PATIENCE)
+    return released
+
+
+def test_columns_fill_as_they_finish_and_the_work_can_be_stopped(page, writer, monkeypatch):
+    released = start_stalled_seal(page, writer, monkeypatch)
     expect(page.locator("[data-strategy=expanded] .doing")).to_have_text("Writing the prompt…")
     expect(page.locator("#results img")).to_have_count(2)
     page.get_by_role("button", name="Stop").click()
@@ -211,13 +217,7 @@ def test_columns_fill_as_they_finish_and_the_work_can_be_stopped(page, writer, m
 
 @pytest.mark.parametrize("stop", [True, False])
 def test_the_newest_request_wins_while_an_older_one_is_at_work(page, writer, monkeypatch, stop):
-    asked, released = threading.Event(), threading.Event()
-    monkeypatch.setattr(
-        writer, "hold", lambda text: text == "seal" and (asked.set(), released.wait(PATIENCE))
-    )
-    write(page, "seal")
-    page.click("#start")
-    assert asked.wait(PATIENCE)
+    released = start_stalled_seal(page, writer, monkeypatch)
     if stop:
         page.get_by_role("button", name="Stop").click()
     write(page, "bat")

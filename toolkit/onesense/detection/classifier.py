@@ -16,10 +16,10 @@ from onesense.detection.evidence import (
     Embed,
     Evidence,
     evidence_for,
+    homonym_at,
     is_obvious,
     sense_chances,
 )
-from onesense.detection.homonyms import homonym_of
 from onesense.detection.phrases import Parse, parse_scene
 from onesense.detection.rules import apply_rules
 from onesense.detection.scene import Scene, read_scene
@@ -80,10 +80,8 @@ def _is_open_bare_word(found: Ambiguity, parsed: Parse) -> bool:
     """
     if found.kind != "lexical" or parsed.prompt.strip(" \t\r\n.") != found.span:
         return False
-    homonym = homonym_of(parsed.between(found.start, found.end)[0])
-    return homonym is not None and (
-        homonym.share < _ALL_BUT_EVERYONE or homonym.word in inventory()
-    )
+    _, homonym = homonym_at(found, parsed)
+    return homonym.share < _ALL_BUT_EVERYONE or homonym.word in inventory()
 
 
 def confidence_from(evidence: Evidence, weights: Mapping[str, float]) -> float:

@@ -40,7 +40,7 @@ def evidence_for(found: Ambiguity, parsed: Parse, scene: Scene, embed: Embed) ->
 
 def sense_chances(found: Ambiguity, parsed: Parse, scene: Scene, embed: Embed) -> list[float]:
     """How likely each reading of a homonym is: its share among writers, moved by the scene."""
-    token, homonym = _homonym_at(found, parsed)
+    token, homonym = homonym_at(found, parsed)
     obvious = obvious_sense(token, homonym, parsed)
     rest = (1 - homonym.share) / (len(homonym.senses) - 1)
     cued = cued_senses(homonym, token, scene)
@@ -67,7 +67,7 @@ def is_obvious(found: Ambiguity, parsed: Parse, scene: Scene, embed: Embed) -> b
     """Whether readers would all take it one way, however little else the prompt says."""
     if found.kind != "lexical":
         return has_obvious_reading(found, parsed)
-    token, homonym = _homonym_at(found, parsed)
+    token, homonym = homonym_at(found, parsed)
     if obvious_sense(token, homonym, parsed):
         return True
     # Nearly everyone means one sense, and this scene agrees with them.
@@ -77,7 +77,7 @@ def is_obvious(found: Ambiguity, parsed: Parse, scene: Scene, embed: Embed) -> b
 
 
 def _lexical_evidence(found: Ambiguity, parsed: Parse, scene: Scene, embed: Embed) -> Evidence:
-    token, homonym = _homonym_at(found, parsed)
+    token, homonym = homonym_at(found, parsed)
     phrases = (p for _, noun in parsed.nouns() for p in (noun, noun.complement) if p)
     phrase = next((phrase for phrase in phrases if phrase.head is token), None)
     modifiers = phrase.modifiers if phrase else []
@@ -122,7 +122,7 @@ def _is_later_tag(found: Ambiguity, parsed: Parse, scene: Scene) -> bool:
     return bool(openers) and openers[-1].text not in ("a", "an")
 
 
-def _homonym_at(found: Ambiguity, parsed: Parse) -> tuple[Token, Homonym]:
+def homonym_at(found: Ambiguity, parsed: Parse) -> tuple[Token, Homonym]:
     token = parsed.between(found.start, found.end)[0]
     homonym = homonym_of(token)
     assert homonym
