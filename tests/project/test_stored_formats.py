@@ -52,6 +52,16 @@ def test_a_run_takes_new_work_and_repeats_none(cli, run):
     assert len(rows) == 2 * len(EXPORTED)
 
 
+@pytest.mark.parametrize(("stored", "wording"), [(1, 1), (2, 1), (None, 2)])
+def test_a_run_grows_into_format_3_and_keeps_its_wording(tmp_path, stored, wording):
+    if stored:
+        shutil.copytree(STORED / f"run-format-{stored}", tmp_path, dirs_exist_ok=True)
+    for seeds in ("1", "2"):
+        onesense.plan(tmp_path, onesense.Request(models=["pictograms"], seeds=seeds, judges=[]))
+        spec = json.loads((tmp_path / "spec.json").read_text())
+        assert (spec["format"], spec["wording"], spec["vocabulary"]) == (3, wording, {})
+
+
 def test_a_dataset_is_read_back(tmp_path):
     onesense.import_images(STORED / "dataset-format-1", tmp_path)
 

@@ -44,6 +44,7 @@ class Request:
     seeds: str | None = None
     rewriting: Rewriting = Rewriting()
     judges: Sequence[JudgeChoice | str | Function] | None = None
+    vocabulary: str | Path | Mapping[str, Any] | None = None
 
     @property
     def model_choices(self) -> list[Model]:
@@ -56,13 +57,7 @@ def prepare_run(
     """Check the whole request, and only then store it."""
     _refuse_shared_names(request)
     stored = open_if_run(folder)
-    spec = with_benchmark(
-        stored.spec if stored else None,
-        request.benchmark,
-        request.senses,
-        request.only,
-        request.strategies,
-    )
+    spec = with_benchmark(stored.spec if stored else None, request)
     spec = _with_work(with_strategies(spec, request.strategies), request)
     if in_rounds:
         spec = replace(spec, rounds=planned_rounds(stored, spec.seeds))

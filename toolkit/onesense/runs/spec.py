@@ -6,6 +6,8 @@ from importlib.metadata import version
 from typing import Any
 from zlib import crc32
 
+from pydantic import model_validator
+
 from onesense.core.errors import OnesenseError
 from onesense.core.nouns import Case
 from onesense.core.plugins import STRATEGIES
@@ -15,7 +17,7 @@ from onesense.models.weights import Weights
 from onesense.prompts.rewriter import RewriteSpec
 from onesense.prompts.strategies import StrategySpec, strategy_named
 
-FORMAT = 2
+FORMAT = 3
 KEEP_STORED_CASES = (
     "Use another folder, or leave out --benchmark and --only to go on with the stored cases."
 )
@@ -50,6 +52,10 @@ class Spec:
     format: int = FORMAT
     benchmark: str
     benchmark_version: str
+    # The user's own part of the vocabulary.
+    vocabulary: dict[str, Any] = field(default_factory=dict)
+    # The version of the words that fixes write. A run keeps the one that it began with.
+    wording: int = 2
     strategies: tuple[str, ...] = ()
     # Those of the strategies that are not built in.
     own_strategies: dict[str, StrategySpec] = field(default_factory=dict)
@@ -61,6 +67,11 @@ class Spec:
     judges: dict[str, JudgeSpec] = field(default_factory=dict)
     libraries: dict[str, tuple[str, ...]] = field(default_factory=dict)
     cases: tuple[Case, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _stored_before_wordings(cls, stored: Any) -> Any:
+        return {"wording": 1} | stored if isinstance(stored, dict) else stored
 
     @property
     def drawn_cases(self) -> list[Case]:

@@ -15,6 +15,7 @@ def merge_specs(opened: Spec, ours: Spec, stored: Spec) -> Spec:
     rewriting = _merge("setting", *(_rewriting(spec) for spec in (opened, ours, stored)))
     return replace(
         stored.with_cases(ours.cases),
+        vocabulary=_merge("vocabulary", opened.vocabulary, ours.vocabulary, stored.vocabulary),
         strategies=tuple(dict.fromkeys((*stored.strategies, *ours.strategies))),
         own_strategies=_merge(
             "strategy", opened.own_strategies, ours.own_strategies, stored.own_strategies
