@@ -14,7 +14,6 @@ _GROUPS = {
     "model": (flags.add_model_flags, flags.models_from),
     "judge": (flags.add_judge_flags, flags.judges_from),
 }
-_NULL = "tag:yaml.org,2002:null"
 AddFlags = Callable[[ArgumentParser], None]
 
 
@@ -57,28 +56,9 @@ def _take_entries(path: str, settings: dict[str, Any], key: str) -> list[Namespa
 
 
 def _read(path: Path) -> dict[str, Any]:
-    import yaml
+    from onesense.core.yaml_files import read_yaml
 
-    from onesense.core.tables import read_lines
-
-    class TextLoader(yaml.SafeLoader):
-        """Every value stays text, as on a command line: `no` and `010` are not reread."""
-
-        yaml_implicit_resolvers = {  # noqa: RUF012
-            first: [rule for rule in rules if rule[0] in (_NULL, "tag:yaml.org,2002:merge")]
-            for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
-        }
-
-        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-            keys = [str(key.value) for key, _ in node.value]
-            if twice := [key for key in keys if keys.count(key) > 1]:
-                raise OnesenseError(f"{path} sets {twice[0]!r} twice. Give several as a list.")
-            return super().construct_mapping(node, deep)
-
-    try:
-        settings = yaml.load("".join(read_lines(path)), TextLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise OnesenseError(f"{path} is not YAML: {' '.join(str(error).split())[:300]}") from error
+    settings = read_yaml(path)
     if not isinstance(settings, dict):
         raise OnesenseError(f"{path} must hold settings, one a line, such as `model: sdxl`.")
     return _keys(settings)
