@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from transformers import SiglipConfig, SiglipModel
 from transformers.pytorch_utils import Conv1D
 
-from onesense.models.cpu_kernels import pack_weights, tune, use_onednn
+from onesense.models.cpu_kernels import has_int8, pack_weights, tune, use_int8, use_onednn
 
 needs_onednn = pytest.mark.skipif(
     not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN"
@@ -27,15 +27,31 @@ def test_onednn_gives_the_same_numbers(leading, bias, strided):
     torch.testing.assert_close(model(inputs), expected)
 
 
-@needs_onednn
-@torch.inference_mode()
-def test_a_tuned_encoder_fuses_its_activation_and_gives_the_same_numbers():
+def tiny_siglip():
     torch.manual_seed(0)
     tower = {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2}
     tower |= {"num_attention_heads": 2}
     vision = tower | {"image_size": 32, "patch_size": 8}
-    model = SiglipModel(SiglipConfig(text_config=tower, vision_config=vision)).eval()
-    pixels = torch.randn(2, 3, 32, 32)
+    return SiglipModel(SiglipConfig(text_config=tower, vision_config=vision)).eval()
+
+
+@pytest.mark.skipif(not has_int8(), reason="int8 needs oneDNN on x86")
+@torch.inference_mode()
+def test_int8_is_close_and_an_image_does_not_depend_on_its_batch():
+    model, pixels = tiny_siglip(), torch.randn(2, 3, 32, 32)
+    exact = model.get_image_features(pixels).pooler_output
+    use_int8(model)
+    rounded = model.get_image_features(pixels).pooler_output
+    assert 1e-4 < (rounded - exact).norm() / exact.norm() < 0.05
+    beside_a_bright_one = torch.stack([pixels[0], 100 * pixels[1]])
+    found = model.get_image_features(beside_a_bright_one).pooler_output
+    torch.testing.assert_close(found[0], rounded[0])
+
+
+@needs_onednn
+@torch.inference_mode()
+def test_a_tuned_encoder_fuses_its_activation_and_gives_the_same_numbers():
+    model, pixels = tiny_siglip(), torch.randn(2, 3, 32, 32)
     expected = model.get_image_features(pixels).pooler_output
     tune(model)
     assert isinstance(model.vision_model.encoder.layers[0].mlp.activation_fn, torch.nn.Identity)

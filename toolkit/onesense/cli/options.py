@@ -12,6 +12,7 @@ from onesense.core.errors import OnesenseError
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Options = TypeVar("Options")
 QUANTIZATIONS = ("4bit", "8bit")
+_DTYPES = ("float32", "float16", "bfloat16")
 
 
 def add_command(
@@ -71,7 +72,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=int, metavar="N", help="denoising steps (default: the model's)")
     add("--guidance", type=float, metavar="SCALE", help="default: the model's")
     add("--negative-prompt", metavar="TEXT", help="for every image; strategies may add to it")
-    add("--dtype", choices=("float32", "float16", "bfloat16"), help="default: the preset's")
+    add("--dtype", choices=_DTYPES, help="default: the preset's")
     add("--quantize", choices=QUANTIZATIONS, help="bitsandbytes; needs a GPU")
     add("--base", metavar="M", help="the model that a checkpoint file was trained from")
     add("--prediction-type", choices=("epsilon", "v_prediction"), help="overrides a checkpoint's")
@@ -104,6 +105,7 @@ def add_language_model_flags(parser: argparse.ArgumentParser) -> None:
     add("--lm-url", metavar="URL", help="an OpenAI-compatible server; key in ONESENSE_API_KEY")
     _add_field_flag(add, "lm", "reasoning_effort=none")
     add("--lm-quantize", choices=QUANTIZATIONS, help="bitsandbytes")
+    add("--lm-precision", choices=_DTYPES, help="default: float32 on a CPU, else the model's own")
 
 
 def add_few_shot_flags(parser: "argparse._ActionsContainer") -> None:

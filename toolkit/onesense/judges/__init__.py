@@ -25,7 +25,7 @@ from onesense.core.user_code import FUNCTION, function_label, is_function, load_
 from onesense.judges._accuracy import SIMILARITY_ACCURACY, Accuracy
 from onesense.models.functions import pin_function
 from onesense.models.request_fields import RequestFields
-from onesense.models.weights import Quantization, Weights, pin
+from onesense.models.weights import Quantization, Weights, pin, with_precision
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,10 @@ def default_judge(cases: Iterable[Case]) -> str:
     return "similarity"
 
 
-def resolve_judge(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpec:
+def resolve_judge(
+    choice: JudgeChoice, stored: JudgeSpec | None, runtime: Runtime | None = None
+) -> JudgeSpec:
+    """With a `runtime`, a new judge takes the precision that suits its device."""
     if stored and (stored.rescored_from or not stored.weights):
         raise OnesenseError(f"The judge {choice.shown_as!r} has no model of its own to run.")
     if is_function(choice.name):
@@ -104,9 +107,9 @@ def resolve_judge(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpec:
     kept = stored.weights if stored else None
     if choice.url and not (model or kept):
         raise OnesenseError(f"Name the server's model too, as in --judge {kind}:MODEL.")
-    settings = _settings(
-        module, (judge_options(stored) if stored else {}) | _decoded(module, choice)
-    )
+    options, has_model = _decoded(module, choice), kind in JUDGES.built_in
+    precision = options.pop("precision", None) if has_model else None
+    settings = _settings(module, (_held(stored) if stored else {}) | options)
     if hasattr(module, "pinned"):
         settings = module.pinned(settings)
     if kept and model == "" and kept.is_local and not (choice.quantize or choice.fields):
@@ -116,6 +119,8 @@ def resolve_judge(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpec:
     else:
         name = model or (kept.name if kept else module.DEFAULT_MODEL)
         weights = pin(name, kept, quantize=choice.quantize, url=choice.url, fields=choice.fields)
+    if has_model:
+        weights = with_precision(weights, kept, precision, runtime)
     return JudgeSpec(kind, weights, _to_store(module, settings))
 
 
@@ -133,6 +138,11 @@ def _resolve_function(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpe
 
 def judge_options(spec: JudgeSpec) -> dict[str, Any]:
     """The options that give a new run this judge's settings."""
+    precision = spec.weights and spec.weights.precision
+    return _held(spec) | ({"precision": precision} if precision else {})
+
+
+def _held(spec: JudgeSpec) -> dict[str, Any]:
     installed = spec.kind in module_names(JUDGES)
     earlier = getattr(_module(spec.kind), "EARLIER_SETTINGS", {}) if installed else {}
     return {**earlier, **spec.settings}
@@ -140,7 +150,7 @@ def judge_options(spec: JudgeSpec) -> dict[str, Any]:
 
 def load_judge(spec: JudgeSpec, runtime: Runtime) -> Judge:
     module = _module(spec.kind)
-    return module.load(spec.weights, _settings(module, judge_options(spec)), runtime)
+    return module.load(spec.weights, _settings(module, _held(spec)), runtime)
 
 
 def with_threshold(spec: JudgeSpec, threshold: float) -> JudgeSpec:
@@ -153,7 +163,7 @@ def verdict_reader(spec: JudgeSpec) -> Callable[[Verdict], Verdict]:
     if spec.kind not in module_names(JUDGES):  # Reading a run needs none of its maker's code.
         return lambda verdict: verdict
     module = _module(spec.kind)
-    settings = _settings(module, judge_options(spec))
+    settings = _settings(module, _held(spec))
 
     def read(verdict: Verdict) -> Verdict:
         if not (verdict.raw and hasattr(module, "rescore")):
@@ -169,7 +179,7 @@ def measured_accuracy(spec: JudgeSpec) -> Accuracy | None:
     if spec.kind != "similarity" or not spec.weights or spec.weights.quantize:
         return None
     module = _module(spec.kind)
-    held = judge_options(spec)
+    held = _held(spec)
     defaults = module.Settings(method=held["method"])
     if spec.weights.name != module.DEFAULT_MODEL or _settings(module, held) != defaults:
         return None

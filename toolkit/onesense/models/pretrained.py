@@ -34,9 +34,15 @@ def load_pretrained(
         raise OnesenseError(f"{weights.name} is of a kind that runs locally, not on a server.")
     device = runtime.torch_device()
     on_cpu = device == "cpu"
-    options: dict[str, Any] = {"dtype": torch.float32 if on_cpu else "auto", "device_map": device}
+    precision = weights.precision or ("float32" if on_cpu else "auto")
+    if precision == "int8" and (weights.quantize or not (on_cpu and cpu_kernels.has_int8())):
+        raise OnesenseError(
+            "The precision int8 needs --device cpu on x86, and no other quantizing."
+        )
+    dtype = "float32" if precision == "int8" else precision
+    options: dict[str, Any] = {"dtype": dtype, "device_map": device}
     if weights.quantize:
-        compute_dtype = torch.float32 if on_cpu else torch.bfloat16
+        compute_dtype = torch.bfloat16 if dtype == "auto" else getattr(torch, dtype)
         options["quantization_config"] = BitsAndBytesConfig(
             **bitsandbytes_options(weights.quantize, compute_dtype)
         )
@@ -46,6 +52,8 @@ def load_pretrained(
         if weights.quantize:
             warn_of_unquantized_experts(model_class, weights)
         model = model_class.from_pretrained(weights.name, revision=weights.hub_revision, **options)
+    if precision == "int8":
+        cpu_kernels.use_int8(model)
     if on_cpu and cpu_kernels.onednn_is_faster():
         cpu_kernels.tune(model)
     return model.eval().requires_grad_(False), processor

@@ -7,21 +7,23 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast, get_args
 
 import httpx2
 from huggingface_hub import errors, get_token, resolve_revision
 from pydantic import Field
 
-from onesense.core.errors import ModelUnavailableError, OnesenseError
+from onesense.core.errors import ModelUnavailableError, OnesenseError, unknown
 from onesense.core.files import digest
 from onesense.core.privacy import public_name
+from onesense.core.runtime import Runtime
 from onesense.models.request_fields import RequestFields, stored_fields
 
 Quantization = Literal["4bit", "8bit"]
+Precision = Literal["float32", "bfloat16", "float16", "int8"]
 FINGERPRINT = "fingerprint:"
 _HIDDEN = {"disable": True}
 OPENAI_URL = "https://api.openai.com/v1"
@@ -37,6 +39,8 @@ class Weights:
     url: str | None = None
     # A JSON object that is added to each request. Unset, it is not stored, and changes no hash.
     request_fields: Annotated[str | None, Field(exclude_if=lambda text: text is None)] = None
+    # Of a judge or language model that runs here. Unset, it follows the device.
+    precision: Annotated[Precision | None, Field(exclude_if=lambda name: name is None)] = None
 
     @property
     def is_local(self) -> bool:
@@ -54,6 +58,8 @@ class Weights:
         """What decides the model's output. Where its files or its server are does not."""
         name = "local files" if self.is_local else self.name
         fields = {"request_fields": self.request_fields} if self.request_fields else {}
+        if self.precision not in (None, "float32"):  # Runs that predate it had float32 on a CPU.
+            fields["precision"] = self.precision
         return {"name": name, "revision": self.revision, "quantize": self.quantize, **fields}
 
 
@@ -88,6 +94,35 @@ def pin(
     with explained(name):
         commit = resolve_revision(repository, revision=revision or None).resolved
     return Weights(repository, commit, quantize)
+
+
+def with_precision(
+    weights: Weights, stored: Weights | None, asked: str | None, runtime: Runtime | None
+) -> Weights:
+    """As asked, or else as stored, so that a run keeps it on every device that it moves to."""
+    if asked:
+        if asked not in get_args(Precision):
+            raise unknown("precision", asked, get_args(Precision))
+        if weights.url:
+            raise OnesenseError("A served model's precision is set on its server.")
+        return replace(weights, precision=cast(Precision, asked))
+    if weights.url:
+        return weights
+    if stored and stored.identity()["name"] == weights.identity()["name"]:
+        return replace(weights, precision=stored.precision)
+    return replace(weights, precision=usual_precision(weights, runtime)) if runtime else weights
+
+
+def usual_precision(weights: Weights, runtime: Runtime) -> Precision:
+    """Half precision is slow on most CPUs. Elsewhere a model runs as it was published."""
+    if runtime.torch_device() == "cpu":
+        return "float32"
+    from transformers import AutoConfig
+
+    with explained(weights.name):
+        config = AutoConfig.from_pretrained(weights.name, revision=weights.hub_revision)
+    published = str(config.dtype).removeprefix("torch.")
+    return cast(Precision, published) if published in get_args(Precision) else "float32"
 
 
 @contextmanager

@@ -8,9 +8,10 @@ from typing import Any
 from onesense.core.errors import ModelUnavailableError, OnesenseError
 from onesense.core.limits import check_prompt
 from onesense.core.nouns import Case
+from onesense.core.runtime import Runtime
 from onesense.models.language import DEFAULT_LANGUAGE_MODEL
 from onesense.models.request_fields import RequestFields
-from onesense.models.weights import Quantization, Weights, pin
+from onesense.models.weights import Precision, Quantization, Weights, pin, with_precision
 from onesense.prompts.answer_joins import DEFAULT_PARAPHRASER, MERGING
 from onesense.prompts.clarifying import Clarifier, Source
 from onesense.prompts.expansion import Expansion
@@ -46,6 +47,7 @@ class Rewriting:
     translator: str | None = None
     template: str | None = None
     lm_fields: RequestFields | None = field(default=None, hash=False)
+    lm_precision: Precision | None = None
 
     def __post_init__(self) -> None:
         if self.template is not None:
@@ -68,14 +70,21 @@ def needed_parts(
 
 
 def resolve_rewriting(
-    asked: Rewriting, spec: RewriteSpec, declared: Iterable[str], cases: Sequence[Case]
+    asked: Rewriting,
+    spec: RewriteSpec,
+    declared: Iterable[str],
+    cases: Sequence[Case],
+    runtime: Runtime | None = None,
 ) -> RewriteSpec:
     clarifier = resolve_clarifier(asked, spec.clarifier)
     needs = needed_parts(declared, clarifier, cases)
-    return resolve_parts(asked, spec, needs)
+    return resolve_parts(asked, spec, needs, runtime)
 
 
-def resolve_parts(asked: Rewriting, spec: RewriteSpec, needs: set[str]) -> RewriteSpec:
+def resolve_parts(
+    asked: Rewriting, spec: RewriteSpec, needs: set[str], runtime: Runtime | None = None
+) -> RewriteSpec:
+    """With a `runtime`, a new model takes the precision that suits its device."""
     if asked.lm_url and not (asked.lm or spec.lm):
         raise OnesenseError("--lm-url needs --lm, the model's name on that server.")
     own_expansion = Expansion.from_template(asked.template) if asked.template else None
@@ -84,7 +93,7 @@ def resolve_parts(asked: Rewriting, spec: RewriteSpec, needs: set[str]) -> Rewri
         "clarifier": resolve_clarifier(asked, spec.clarifier),
         "merging": spec.merging or MERGING,
     }
-    parts |= {part: _weights(part, asked, spec) for part in needs & _DEFAULT_MODELS.keys()}
+    parts |= {part: _weights(part, asked, spec, runtime) for part in needs & _DEFAULT_MODELS.keys()}
     return replace(spec, **{part: parts[part] for part in needs})
 
 
@@ -108,17 +117,18 @@ def resolve_clarifier(asked: Rewriting, stored: Clarifier | None) -> Clarifier:
     )
 
 
-def _weights(part: str, asked: Rewriting, spec: RewriteSpec) -> Weights:
+def _weights(part: str, asked: Rewriting, spec: RewriteSpec, runtime: Runtime | None) -> Weights:
     name, stored = getattr(asked, part), getattr(spec, part)
     if part == "translator" and name == "lm":
-        return _weights("lm", asked, spec)
+        return _weights("lm", asked, spec, runtime)
     url, quantize = (asked.lm_url, asked.lm_quantize) if part == "lm" else (None, None)
-    fields = asked.lm_fields if part == "lm" else None
-    if stored and not (name or url or quantize or fields):
+    fields, precision = (asked.lm_fields, asked.lm_precision) if part == "lm" else (None, None)
+    if stored and not (name or url or quantize or fields or precision):
         return stored
     try:
         name = name or (stored.name if stored else _DEFAULT_MODELS[part])
-        return pin(name, stored, quantize=quantize, url=url, fields=fields)
+        weights = pin(name, stored, quantize=quantize, url=url, fields=fields)
+        return with_precision(weights, stored, precision, runtime)
     except ModelUnavailableError as error:
         flag = part.replace("_", "-")
         raise ModelUnavailableError(f"{error}\nName another with --{flag}.") from error

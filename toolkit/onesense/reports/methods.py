@@ -81,9 +81,11 @@ def strategy_method(name: str, spec: Spec, cases: Sequence[Case]) -> Method:
 def _method(name: str, parts: Mapping[str, Any]) -> Method:
     leaves = dict(_leaves(parts))
     leaves |= {
-        f"{part}.request_fields": weights.request_fields
+        f"{part}.{detail}": value
         for part, weights in leaves.items()
-        if isinstance(weights, Weights) and weights.request_fields
+        if isinstance(weights, Weights)
+        for detail, value in weights.identity().items()
+        if detail not in ModelIdentity.model_fields
     }
     return Method(
         name=name,

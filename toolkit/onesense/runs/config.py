@@ -103,6 +103,7 @@ def _rewriting(spec: Spec) -> Settings:
         settings["template"] = expansion.english.instruction
     if clarifier:
         settings |= {"clarifier": clarifier.source, "mode": clarifier.mode}
+    settings["lm_precision"] = spec.rewriting.lm and spec.rewriting.lm.precision
     return settings | _served("lm", spec.rewriting.lm)
 
 
