@@ -1,9 +1,10 @@
 import os
+import struct
 import threading
 
 import numpy as np
 import pytest
-from PIL import Image, PngImagePlugin
+from PIL import Image, ImageCms, PngImagePlugin
 
 from onesense import OnesenseError
 from onesense.core.pictures import read_picture
@@ -50,3 +51,59 @@ def test_a_pipe_is_refused_and_not_waited_for(tmp_path):
         read_picture(tmp_path / "a.png")
     closing.cancel()
     os.close(held)
+
+
+def prophoto_profile():
+    """The sRGB profile with ROMM RGB's primaries and its gamma of 1.8."""
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    tags = [struct.unpack_from(">4sI", profile, 132 + 12 * n) for n in range(profile[131])]
+    primaries = {b"r": (0.7977, 0.2880, 0), b"g": (0.1352, 0.7119, 0), b"b": (0.0313, 0, 0.8249)}
+    for name, start in tags:
+        if name.endswith(b"XYZ"):
+            fixed = (round(part * 65536) for part in primaries[name[:1]])
+            struct.pack_into(">3i", profile, start + 8, *fixed)
+        elif name.endswith(b"TRC"):
+            struct.pack_into(">4s4xIH", profile, start, b"curv", 1, round(1.8 * 256))
+    return bytes(profile)
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [("a.png", "RGB"), ("a.png", "RGBA"), ("a.png", "P"), ("a.tif", "RGB"), ("a.jpg", "RGB")],
+)
+def test_a_colour_profile_is_converted_to_srgb(tmp_path, name, mode):
+    picture = Image.new("RGB", (8, 8), (134, 61, 37))
+    picture = picture.quantize() if mode == "P" else picture.convert(mode)
+    picture.save(tmp_path / name, icc_profile=prophoto_profile(), quality=100)
+    assert read_picture(tmp_path / name).getpixel((0, 0)) == pytest.approx((200, 40, 40), abs=3)
+
+
+def test_a_profile_keeps_transparency_and_a_damaged_one_is_ignored(tmp_path):
+    Image.new("RGBA", (2, 2)).save(tmp_path / "a.png", icc_profile=prophoto_profile())
+    assert read_picture(tmp_path / "a.png").getpixel((0, 0)) == (255, 255, 255)
+    Image.new("RGB", (2, 2), "red").save(tmp_path / "a.png", icc_profile=b"no profile")
+    assert read_picture(tmp_path / "a.png").getpixel((0, 0)) == (255, 0, 0)
+
+
+@pytest.mark.parametrize("name", ["a.webp", "a.jpg", "a.png", "text.png", "a.avif"])
+def test_plain_text_in_place_of_exif_is_no_damage(tmp_path, name):
+    path, text = tmp_path / name, b"made with our own tool"
+    options = {"exif": b"Exif\0\0" + text}
+    if name == "text.png":
+        options = {"pnginfo": PngImagePlugin.PngInfo()}
+        options["pnginfo"].add_text("exif", text.decode(), zip=True)
+    if name == "a.avif":  # Its encoder wants real EXIF.
+        options = {"exif": Image.Exif()}
+        options["exif"][270] = "x" * 30
+    Image.new("RGB", (8, 8), "red").save(path, **options)
+    if name == "a.avif":
+        block = options["exif"].tobytes()[6:]
+        path.write_bytes(path.read_bytes().replace(block, block[:4] + text.ljust(len(block) - 4)))
+    assert read_picture(path).getpixel((0, 0)) == pytest.approx((255, 0, 0), abs=3)
+
+
+def test_a_turned_photograph_comes_upright(tmp_path):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.new("RGB", (8, 4)).save(tmp_path / "a.jpg", exif=exif)
+    assert read_picture(tmp_path / "a.jpg").size == (4, 8)

@@ -71,6 +71,12 @@ def test_a_list_may_mention_the_word_prompt(tmp_path):
     assert len(read_list(tmp_path / "f.txt", "prompt")) == 2
 
 
+def test_a_list_has_no_header_below_its_first_line(tmp_path):
+    lines = ["a bat", "a palm", "prompt\ta crane", "prompt", "a seal"]
+    (tmp_path / "f.txt").write_text("\n".join(lines))
+    assert prompts_in(tmp_path / "f.txt") == lines
+
+
 def test_too_many_rows_are_refused(tmp_path):
     (tmp_path / "f.txt").write_text("a\n" * (limits.TABLE_ROWS + 1))
     with pytest.raises(OnesenseError, match="too many lines"):
@@ -117,7 +123,6 @@ WRITERS = {
     "book.xlsx": lambda path: FRAME.to_excel(path, startrow=2),
     "frame.parquet": lambda path: FRAME.assign(image=b"\xff").to_parquet(path),
     "plural.csv": lambda path: path.write_text(saved(header=("id", "Prompts"))),
-    "pasted.csv": lambda path: path.write_text(f"```csv\n{saved()}```\n"),
     "table.txt": lambda path: path.write_text(saved()),
     **{
         f"{orient}.json": partial(FRAME.to_json, orient=orient)
@@ -141,8 +146,8 @@ def test_every_format_gives_the_same_prompts(tmp_path, name):
         ("p.txt", "{\\rtf1 a bat}", "rich text"),
         ("p.xlsx", "prompt\na bat\n", "not an Excel workbook"),
         ("p.parquet", "prompt\na bat\n", "not Parquet"),
-        ("p.json", '[\n"a bat",\n]', "line 3: this is not valid JSON|line 2: this is not valid"),
-        ("p.json", '[{"text": "a bat"}]', "no row with the keys it needs: 'prompt'"),
+        ("p.json", '[\n"a bat",\n]', "this is not valid JSON .* line [23]"),
+        ("p.json", '[{"text": "a bat"}]', "no row with the columns it needs: 'prompt'"),
         ("p.jsonl", '{"prompt": ["a"]}\n{"prompt": ["b"]}', "line 1: 'prompt' holds a list"),
     ],
 )

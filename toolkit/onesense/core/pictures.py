@@ -2,11 +2,13 @@
 
 import base64
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageOps, PngImagePlugin
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from onesense.core import limits
 from onesense.core.errors import OnesenseError
@@ -17,8 +19,17 @@ _SAVE_AS_PNG = "save it as PNG"
 
 
 def read_picture(source: Path | IO[bytes], name: str | None = None) -> Image.Image:
-    """Decode a whole image as a viewer would show it: upright, in RGB, on white."""
+    """Decode a whole image as a viewer would show it: upright, in sRGB, on white."""
     name = name or str(source)
+    with decoded(source, name) as file:
+        with suppress(Exception):  # Tools put any text where EXIF belongs, and viewers ignore it.
+            ImageOps.exif_transpose(file, in_place=True)
+        return as_viewed(file, name)
+
+
+@contextmanager
+def decoded(source: Path | IO[bytes], name: str) -> Iterator[Image.Image]:
+    """The file as it is stored, with its metadata."""
     try:
         if isinstance(source, Path) and source.exists() and not source.is_file():
             raise OSError(0, "it is not a regular file")  # A pipe or a device may never end.
@@ -27,7 +38,8 @@ def read_picture(source: Path | IO[bytes], name: str | None = None) -> Image.Ima
         ) as file:
             pixels = file.width * file.height
             limits.check_limit(f"{name} has too many pixels", pixels, limits.IMAGE_PIXELS)
-            picture = ImageOps.exif_transpose(file)
+            file.load()
+            yield file
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         cause = "it is damaged or not an image"
         if isinstance(error, OSError) and error.strerror:
@@ -39,14 +51,30 @@ def read_picture(source: Path | IO[bytes], name: str | None = None) -> Image.Ima
         if isinstance(error, Image.DecompressionBombError):
             cause = f"it is past the limit of {limits.IMAGE_PIXELS:,} pixels"
         raise OnesenseError(f"Cannot read the image {name}: {cause}.") from error
-    return as_viewed(picture, name)
 
 
 def as_viewed(picture: Image.Image, name: str = "the image") -> Image.Image:
+    profile = picture.info.get("icc_profile")
     if picture.mode.startswith(("I", "F")):  # Converting would clip its levels at 255.
         picture = _in_eight_bits(picture, name)
-    white = Image.new("RGBA", picture.size, "white")
-    return Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
+    layer = picture.convert("RGBA")
+    if profile and (colours := _in_srgb(picture, profile)):
+        layer = Image.merge("RGBA", (*colours.split(), layer.getchannel("A")))
+    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), layer).convert("RGB")
+
+
+def _in_srgb(picture: Image.Image, profile: bytes) -> Image.Image | None:
+    """None where the profile is damaged or for other channels. Viewers ignore it then."""
+    mode = "CMYK" if picture.mode == "CMYK" else "L" if profile[16:20] == b"GRAY" else "RGB"
+    stored = picture if picture.mode == mode else picture.convert("RGBA").convert(mode)
+    try:
+        source, target = (
+            ImageCms.ImageCmsProfile(io.BytesIO(profile)),
+            ImageCms.createProfile("sRGB"),
+        )
+        return ImageCms.profileToProfile(stored, source, target, outputMode="RGB")
+    except (ImageCms.PyCMSError, OSError, TypeError):
+        return None
 
 
 def _in_eight_bits(picture: Image.Image, name: str) -> Image.Image:

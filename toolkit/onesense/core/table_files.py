@@ -1,5 +1,6 @@
 """The records in each kind of table file, before any is taken for a header."""
 
+import codecs
 import csv
 import io
 import json
@@ -19,7 +20,6 @@ DELIMITED = {".csv", ".tsv", ".tab", ".psv"}
 JSON = {".json", ".jsonl", ".ndjson"}
 WORKBOOK = {".xlsx", ".xlsm"}
 PARQUET = {".parquet", ".pq"}
-PLAIN = {".txt", ".text", ".lst", ".list", ".prompt", ".prompts", ".dat", ".log", ".out", ".tmp"}
 NO_SEPARATOR = "\x1f"
 _SAVE_AS = "Save it as plain text (.txt), CSV, TSV, JSON, JSON Lines, .xlsx or Parquet."
 
@@ -27,7 +27,7 @@ _SAVE_AS = "Save it as plain text (.txt), CSV, TSV, JSON, JSON Lines, .xlsx or P
 def format_of(path: Path) -> str:
     """The file's suffix, or .txt where it has none that could name a format, as a pipe has not."""
     suffix = path.suffix.lower()
-    if suffix in DELIMITED | JSON | WORKBOOK | PARQUET | PLAIN:
+    if suffix in DELIMITED | JSON | WORKBOOK | PARQUET | {".txt"}:
         return suffix
     if re.fullmatch(r"\.[a-z]{1,8}", suffix):
         raise OnesenseError(f"Cannot read {path}: {suffix} files are not read. {_SAVE_AS}")
@@ -49,8 +49,9 @@ def read_bytes(path: Path) -> bytes:
 
 def read_lines(path: Path) -> list[str]:
     content = read_bytes(path)
+    is_utf_16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = content.decode(json.detect_encoding(content))
+        text = content.decode("utf-16" if is_utf_16 else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise OnesenseError(f"{path} is not UTF-8 text. Save it as UTF-8 text or CSV.") from error
     if "\0" in text or text.startswith("{\\rtf"):
@@ -58,15 +59,6 @@ def read_lines(path: Path) -> list[str]:
         raise OnesenseError(f"Cannot read {path}: it holds {kind}. {_SAVE_AS}")
     lines = list(islice(io.StringIO(text, newline=None), limits.TABLE_ROWS + 1))
     limits.check_limit(f"{path} has too many lines", len(lines), limits.TABLE_ROWS)
-    return _without_code_fence(lines)
-
-
-def _without_code_fence(lines: list[str]) -> list[str]:
-    """Text pasted from a chat. Its other lines keep their numbers."""
-    filled = [index for index, line in enumerate(lines) if line.strip()]
-    ends = filled[:1] + filled[-1:]
-    if len(filled) > 1 and all(re.fullmatch(r"```\w*\s*", lines[index]) for index in ends):
-        lines[ends[0]] = lines[ends[1]] = "\n"
     return lines
 
 
@@ -106,6 +98,43 @@ def delimited_records(
             cells, taken = lines[start].split(separator), taken[:1]
         start += len(taken)
         yield place, [cell.strip() for cell in cells]
+
+
+def json_records(path: Path, lines: Sequence[str], key: str = "") -> list[tuple[str, object]]:
+    """The value of each line, or the rows of the file's one value. `key` is a column of theirs."""
+    try:
+        rows = _json_rows(json.loads("".join(lines)), key)
+    except (ValueError, RecursionError) as error:
+        whole_error = f"{path}: this is not valid JSON ({error})."
+    else:
+        limits.check_limit(f"{path} has too many rows", len(rows), limits.TABLE_ROWS)
+        return [(f"{path}, row {number}", row) for number, row in enumerate(rows, 1)]
+    values: list[tuple[str, object]] = []
+    for number, line in enumerate(lines, 1):
+        place = f"{path}, line {number}"
+        try:
+            values += [(place, json.loads(line))] if line.strip() else []
+        except (ValueError, RecursionError):
+            by_line = f"{place}: expected one JSON object on each line."
+            raise OnesenseError(by_line if values else whole_error) from None
+    return values
+
+
+def _json_rows(document: object, key: str) -> list[object]:
+    """A list, alone or under the key's plural, or one of the layouts that pandas writes."""
+    match document:
+        case {"columns": list(names), "data": list(rows)} if all(type(r) is list for r in rows):
+            return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+        case list(rows) | {"data": list(rows)}:
+            return rows
+        case dict() if isinstance(document.get(f"{key}s"), list):
+            return document[f"{key}s"]
+        case dict() if document and all(isinstance(part, dict) for part in document.values()):
+            column = next((name for name in document if name.casefold() == key), None)
+            if column is None:
+                return list(document.values())
+            return [{n: cells.get(i) for n, cells in document.items()} for i in document[column]]
+    return [document]
 
 
 def workbook_sheets(path: Path) -> Iterator[list[Record]]:

@@ -10,26 +10,16 @@ from pathlib import Path
 
 from onesense.core import table_files as files
 from onesense.core.errors import OnesenseError
-from onesense.core.json_tables import json_rows, json_values
 from onesense.core.table_files import NO_SEPARATOR, Record, cell_text, read_lines
 
 _SEPARATORS = ",\t;|"
 _LINES_ABOVE_HEADER = 50
-# Beside one of these, "prompt" in a text file's first line is a column and not a word of a prompt.
-_USUAL_COLUMNS = {
-    "",
-    "id",
-    "index",
-    "file",
-    "model",
-    "seed",
-    "word",
-    "question",
-    "readings",
-    "intended",
-}
 
 Layouts = Sequence[Sequence[str]]
+
+
+class MissingColumnsError(OnesenseError):
+    """The file is a table of something else."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +31,7 @@ class TableRow:
 
     def __getitem__(self, column: str) -> str:
         cell = self.cells.get(column, "")
-        if column == "file":  # A path has to match its file exactly.
+        if column in ("file", "file_name"):  # A path has to match its file exactly.
             return cell
         return unicodedata.normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ")
 
@@ -56,10 +46,7 @@ class TableRow:
 
 def read_json_lines(path: Path) -> Iterator[tuple[str, dict[str, object]]]:
     """Each object of a JSON Lines file or a JSON list, with lower-case keys, after its place."""
-    values = json_values(path, read_lines(path))
-    if len(values) == 1 and isinstance(listed := values[0][1], list):
-        values = [(f"{path}, row {number}", row) for number, row in enumerate(listed, 1)]
-    for place, record in values:
+    for place, record in files.json_records(path, read_lines(path)):
         if not isinstance(record, dict):
             raise OnesenseError(f"{place}: expected one JSON object on each line.")
         yield place, {_column_name(key): value for key, value in record.items()}
@@ -88,13 +75,14 @@ def read_table(path: Path, *layouts: Sequence[str]) -> list[TableRow]:
 def read_list(path: Path, column: str) -> list[TableRow]:
     """A text file with one value on each line, or a table that has `column`."""
     layouts = [[column]]
-    if files.format_of(path) not in files.PLAIN:
+    if files.format_of(path) != ".txt":
         return read_table(path, *layouts)
     lines = read_lines(path)
     if rows := _table_if_json(path, lines, layouts):
         return rows
-    header = _find_header(lines, layouts)
-    if header and _heads_a_table(lines, *header):
+    first = next((index for index, line in enumerate(lines) if line.strip()), 0)
+    header = _find_header(lines[: first + 1], layouts)
+    if header and not _reads_as_a_prompt(lines[first]):
         return list(_rows(path, files.delimited_records(path, lines, *header), layouts))
     return [
         TableRow(f"{path}, line {number}", {column: line.strip()})
@@ -134,9 +122,9 @@ def _is_header(cells: Iterable[str], layouts: Layouts) -> bool:
     return any(set(layout) <= names for layout in layouts)
 
 
-def _no_header(path: Path, layouts: Layouts) -> OnesenseError:
+def _no_header(path: Path, layouts: Layouts, what: str = "header row") -> OnesenseError:
     wanted = " or ".join(", ".join(map(repr, layout)) for layout in layouts)
-    return OnesenseError(f"{path} has no header row with the columns it needs: {wanted}.")
+    return MissingColumnsError(f"{path} has no {what} with the columns it needs: {wanted}.")
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -151,17 +139,10 @@ def _find_header(lines: Sequence[str], layouts: Layouts) -> tuple[int, str] | No
     return None
 
 
-def _heads_a_table(lines: Sequence[str], start: int, separator: str) -> bool:
-    """In a list, "a cat, prompt, 4k" is a value and not a header."""
-    if separator == "\t":
-        return True
-    if "".join(lines[:start]).strip():
-        return False
-    names = _split(lines[start], separator)
-    if len(names) == 1 or _USUAL_COLUMNS & set(map(_column_name, names)):
-        return True
-    widths = {len(_split(line, separator)) for line in lines[start + 1 :] if line.strip()}
-    return " " not in lines[start].strip() and widths == {len(names)}
+def _reads_as_a_prompt(line: str) -> bool:
+    """Such as "a cat, prompt, 4k". A header that is typed with spaces names another column too."""
+    columns = r"(?i)(^|, )(id|file|model|seed|word|question|readings|intended)(,|$)"
+    return ", " in line and not re.search(columns, line.strip())
 
 
 def _rows(path: Path, records: Iterator[Record], layouts: Layouts) -> Iterator[TableRow]:
@@ -180,19 +161,18 @@ def _rows(path: Path, records: Iterator[Record], layouts: Layouts) -> Iterator[T
 
 def _json_table(path: Path, lines: Sequence[str], layouts: Layouts) -> list[TableRow]:
     first, rows = layouts[0], []
-    for place, value in json_rows(path, lines, first[0]):
+    for place, value in files.json_records(path, lines, first[0]):
         record = {first[0]: value} if isinstance(value, str) and len(first) == 1 else value
         if not isinstance(record, dict):
             raise OnesenseError(f"{place}: expected an object with {', '.join(map(repr, first))}.")
         cells = dict(zip(_column_names(record, layouts), record.values(), strict=True))
-        if nested := [column for column in first if isinstance(cells.get(column), dict)]:
-            raise OnesenseError(f"{place}: {nested[0]!r} holds an object, not text.")
-        if len(first) == 1 and isinstance(cells.get(first[0]), list):
-            raise OnesenseError(f"{place}: {first[0]!r} holds a list, not text.")
+        for column in first:
+            # Only labels come as lists, and never alone.
+            if isinstance(cells.get(column), dict if len(first) > 1 else (dict, list)):
+                raise OnesenseError(f"{place}: {column!r} holds a list or an object, not text.")
         rows.append(TableRow(place, {name: cell_text(cell) for name, cell in cells.items()}))
     if rows and not any(_is_header(row.cells, layouts) for row in rows):
-        wanted = " or ".join(", ".join(map(repr, layout)) for layout in layouts)
-        raise OnesenseError(f"{path} has no row with the keys it needs: {wanted}.")
+        raise _no_header(path, layouts, "row")
     return rows
 
 

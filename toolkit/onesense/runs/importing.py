@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -19,7 +19,7 @@ from onesense.core.progress import progress
 from onesense.models.generators import BLANK, IMPORTED, ModelSpec
 from onesense.runs.cases import stored_version
 from onesense.runs.plan import image_path
-from onesense.runs.sources import SourceImage, list_source
+from onesense.runs.sources import FOLDER_NAMES, SourceImage, list_source
 from onesense.runs.spec import Spec
 from onesense.runs.store import Run, open_if_run
 
@@ -30,7 +30,6 @@ def import_files(
     source: str | Path, folder: str | Path, senses: str | Path | None, label: str | None
 ) -> Run:
     """Copy a folder's or a table's images into a run. All are checked before any is stored."""
-    images = list_source(Path(source), label)
     run = open_if_run(Path(folder))
     inventory, version = versioned_inventory(senses or stored_version(run.spec if run else None))
     stored = run.spec.cases if run else ()
@@ -39,12 +38,15 @@ def import_files(
             f"This run's senses are version {run.spec.benchmark_version}, not {version}."
             " Leave out --senses, or use another folder."
         )
+    images = list_source(Path(source), label or "imported", inventory)
     # A user's own senses are checked against the stored ones, and refused where they differ.
     kept = [c for c in stored if version in INVENTORY_FILES or c.id not in inventory]
     found = _cases(images, inventory, kept)
     cases = list(dict.fromkeys(case for case, _ in found))
     if Path(source).is_dir():
-        warn_of_unknown_words([c.text for c in cases if c.readings[-1].kind == "stated"])
+        words = {image.row.prompt for image in images if image.read_from == FOLDER_NAMES}
+        stated = (case.text for case in cases if case.readings[-1].kind == "stated")
+        warn_of_unknown_words([text for text in stated if text in words])
     run = run or Run(Path(folder), _new_spec(cases, version))
     spec = _with_models(run.spec.with_cases(cases), images)
     new = _new_records(run, images, found, _checked_hashes(images))
@@ -97,16 +99,17 @@ def _with_models(spec: Spec, images: Sequence[SourceImage]) -> Spec:
 
 
 def _checked_hashes(images: Sequence[SourceImage]) -> list[str]:
-    problems = []
+    problems, hashes = [], []
     for image in progress("Checking", images):
         try:
             read_picture(image.path)
+            hashes.append(hashlib.sha256(image.path.read_bytes()).hexdigest())
         except OnesenseError as error:
             problems.append(str(error))
     if problems:
         more = [f"And {len(problems) - 10} more."] if len(problems) > 10 else []
         raise OnesenseError("\n".join([*problems[:10], *more, "Nothing was imported."]))
-    return [hashlib.sha256(image.path.read_bytes()).hexdigest() for image in images]
+    return hashes
 
 
 def _new_records(
@@ -115,7 +118,10 @@ def _new_records(
     cases: Sequence[tuple[Case, str | None]],
     hashes: Sequence[str],
 ) -> list[tuple[SourceImage, ImageRecord]]:
-    """Records for the images that the run lacks. One without a seed takes the lowest free one."""
+    """Records for the images that the run lacks. One without a seed takes the lowest free one.
+
+    So does one whose seed is taken, unless the user gave it: a ComfyUI batch has a single seed.
+    """
     taken: dict[tuple[str, str, str | None], dict[int, Origin]] = defaultdict(dict)
     failed = set()
     for record in run.images.read().values():
@@ -128,35 +134,38 @@ def _new_records(
         if not (record.path and origin.sha256) or run.file(record.path).is_file():
             prompt = origin.prompt
             taken[record.model, prompt.case, prompt.intended][prompt.seed] = origin
-    without_intended = {
-        (model, case, origin.file, origin.sha256)
-        for (model, case, intended), seeds in taken.items()
-        for origin in seeds.values()
-        if intended is None
-    }
+    held = {(*key, origin.sha256) for key, seeds in taken.items() for origin in seeds.values()}
+    files = {(*key, o.file, o.sha256) for key, seeds in taken.items() for o in seeds.values()}
+    free_seeds: dict[object, Iterator[int]] = defaultdict(count)
     new = []
     entries = zip(images, cases, hashes, strict=True)
     for image, (case, intended), sha256 in sorted(entries, key=lambda e: e[0].seed is None):
-        seeds, seed = taken[image.model, case.id, intended], image.seed
-        if intended and (image.model, case.id, image.file, sha256) in without_intended:
+        key, seed = (image.model, case.id, intended), image.seed
+        warnings: tuple[str, ...] = ()
+        seeds = taken[key]
+        if intended and (image.model, case.id, None, image.file, sha256) in files:
             continue
-        if seed is None:
-            if any((kept.file, kept.sha256) == (image.file, sha256) for kept in seeds.values()):
-                continue
-            seed = next(free for free in count() if free not in seeds)
-        elif seed in seeds:
-            if seeds[seed].sha256 == sha256:
-                continue
-            if seeds[seed] not in failed:
+        if seed is not None and seed in seeds and seeds[seed].sha256 == sha256:
+            continue
+        if seed is None or (seed in seeds and seeds[seed] not in failed):
+            if seed is not None and not image.seed_may_repeat:
                 raise OnesenseError(
                     f"{image.row.place}: {image.model!r} already has another image"
                     f" ({seeds[seed].file}) for {case.text!r} with seed {seed}."
                     " Nothing was imported."
                 )
-        prompt = Prompt(case.id, "raw", seed, intended, case.text)
+            if (*key, image.file, sha256) in files or (seed is not None and (*key, sha256) in held):
+                continue
+            if seed is not None:
+                warnings = (f"Its own seed, {seed}, is that of another image of this prompt.",)
+            seed = next(free for free in free_seeds[key] if free not in seeds)
+        prompt = Prompt(case.id, "raw", seed, intended, case.text, negative_prompt=image.negative)
         external = not image.path.resolve().is_relative_to(image.root.resolve())
-        seeds[seed] = Origin(prompt, image.file, sha256, external)
+        seeds[seed] = origin = Origin(prompt, image.file, sha256, external)
+        files.add((*key, image.file, sha256))
+        held.add((*key, sha256))
         identifier = digest(image.model, *prompt.key)
         path = image_path(image.model, prompt, identifier)
-        new.append((image, ImageRecord(identifier, image.model, path, origin=seeds[seed])))
+        record = ImageRecord(identifier, image.model, path, origin=origin, warnings=warnings)
+        new.append((image, record))
     return new
