@@ -443,8 +443,10 @@ def test_agents_get_the_same_tools_over_mcp(app):
     tools = {tool["name"]: tool["inputSchema"] for tool in call("tools/list")["tools"]}
     assert tools.keys() >= {"detect", "fix", "clarify", "expand"}
     assert tools["clarify"]["properties"]["answers"]["type"] == "array"
-    arguments = {"prompt": "a crane at dawn, 35mm", "answers": ["a heron"]}
-    (said,) = call("tools/call", name="clarify", arguments=arguments)["content"]
-    assert "a heron at dawn, 35mm" in said["text"]
-    over_http = httpx2.post(f"{app}/v1/clarify", json=arguments, trust_env=False, timeout=PATIENCE)
+    arguments = {"prompt": "a crane at dawn, 35mm"}
+    for name, more in {"detect": {}, "expand": {}, "clarify": {"answers": ["a heron"]}}.items():
+        (said,) = call("tools/call", name=name, arguments=arguments | more)["content"]
+        url = f"{app}/v1/{name}"
+        over_http = httpx2.post(url, json=arguments | more, trust_env=False, timeout=PATIENCE)
+        assert json.loads(said["text"]) == over_http.json()
     assert over_http.json()["prompt"] == "a heron at dawn, 35mm"

@@ -223,6 +223,19 @@ def test_each_reading_gets_one_preview(setup, provider):
     assert list(result.columns) == drawn == ["a palm tree", "an open human hand"]
 
 
+def test_a_model_too_large_for_the_gpu_is_loaded_only_once(setup, tiny, monkeypatch):
+    moves = []
+
+    def move(pipeline, device):
+        moves.append(device)
+        raise RuntimeError("CUDA out of memory")
+
+    backend = Backend(replace(setup, models=(Model(str(tiny("sd"))),)))
+    monkeypatch.setattr("diffusers.DiffusionPipeline.to", move)
+    assert backend.source(None).control and backend.source(None).control
+    assert len(moves) == 1
+
+
 def test_a_model_that_failed_to_load_is_tried_again(setup, tmp_path):
     file = tmp_path / "model.py"
     backend = Backend(replace(setup, models=(Model(f"py:{file}:draw"),)))

@@ -9,8 +9,8 @@ from huggingface_hub.hf_api import InferenceProviderMapping
 from huggingface_hub.inference._providers._common import HARDCODED_MODEL_INFERENCE_MAPPING
 from PIL import Image
 
+from onesense.core import retries
 from onesense.core.pictures import encode
-from onesense.models import remote
 from onesense.runs.store import open_run
 from support.paths import PROGRAMS
 from support.servers import Response, trickle
@@ -90,7 +90,7 @@ def test_a_provider_without_a_token_is_refused(provider_run, serve, monkeypatch,
 def routed_run(cli, serve, tmp_path, monkeypatch):
     """Two seeds through a provider's own code in the client, with the router on loopback."""
     monkeypatch.setenv("HF_TOKEN", "hf_secret")
-    monkeypatch.setattr(remote, "_LONGEST_WAIT", 0)
+    monkeypatch.setattr(retries, "_BACKOFF", lambda state: 0)
 
     def run(provider, respond, *more, code=0):
         router = serve(
@@ -113,14 +113,53 @@ def routed_run(cli, serve, tmp_path, monkeypatch):
     return run
 
 
-def test_replicates_timeout_is_retried_and_then_is_one_failure(routed_run):
-    outputs = iter([None, None, None, "/image"])
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (Response({"status": "failed", "error": "NSFW content detected."}), "refused the request"),
+        (Response({"status": "failed", "error": "CUDA error"}), "no image: it said: CUDA error"),
+        (Response({"status": "starting", "error": None}), "timed out"),
+        (Response(status=504), "may be billed"),
+        (Response(b'{"output": "h', headers={"content-length": 99}), "may be billed"),
+        (Response(b'{"output": "h'), "no image"),
+        (None, "may be billed"),
+    ],
+)
+def test_what_a_provider_may_have_billed_is_one_failure_and_one_request(routed_run, reply, cause):
+    seeds = []
 
     def respond(request, url):
-        return Response({"output": (path := next(outputs)) and url + path})
+        seeds.append(request.json["input"]["seed"])
+        return Response({"output": f"{url}/image"}) if seeds[-1] else reply
 
-    _, (cold, warm) = routed_run("replicate", respond)
-    assert "timed out" in cold.error and warm.path
+    _, (failed, made) = routed_run("replicate", respond)
+    assert cause in failed.error and made.path and seeds == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "broken", [None, Response(PICTURE[:99], headers={"content-length": 999}), Response(status=502)]
+)
+def test_a_providers_download_is_repeated_without_drawing_again(routed_run, broken):
+    downloads, seeds = iter([broken, Response(PICTURE), broken, broken]), []
+
+    def respond(request, url):
+        if not request.body:
+            return next(downloads)
+        seeds.append(request.json["input"]["seed"])
+        return Response({"output": f"{url}/flaky"})
+
+    _, (mended, lost) = routed_run("replicate", respond)
+    assert mended.path and "no image" in lost.error and seeds == [0, 1]
+
+
+def test_the_timeout_ends_a_task_that_is_polled_for_ever(routed_run, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.inference._providers.wavespeed._POLLING_INTERVAL", 0.05)
+
+    def respond(request, url):
+        return Response({"data": {"status": "processing", "urls": {"get": f"{url}/task"}}})
+
+    _, images = routed_run("wavespeed", respond, "--timeout", 0.5, "--retries", 0)
+    assert all("--timeout" in image.error for image in images)
 
 
 @pytest.mark.parametrize(

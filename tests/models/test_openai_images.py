@@ -194,10 +194,26 @@ def test_a_local_file_is_not_read_for_a_server(serve, tmp_path):
     assert "not http or https" in generator(server).render("palm", [0])[0].error
 
 
-def test_a_slow_image_may_be_billed_and_so_is_not_repeated(serve):
-    server = serve(lambda request: trickle())
-    assert "--timeout" in generator(server, timeout=1).render("palm", [0])[0].error
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (trickle(), "(--timeout); it may be billed"),
+        (None, "may be billed"),
+        (Response(b"<html>", 504), "(status 504); it may be billed"),
+        (failure(500, "Oops."), "Oops."),
+        (Response(b'{"data": [', headers={"content-length": 99}), "may be billed"),
+        (Response(b'{"data": ['), "cut off"),
+    ],
+)
+def test_an_image_that_may_be_billed_is_not_repeated(serve, reply, cause):
+    server = serve(lambda request: reply)
+    assert cause in generator(server, timeout=1).render("palm", [0])[0].error
     assert len(server.requests) == 1
+
+
+def test_an_image_that_was_turned_away_is_asked_for_again(serve):
+    server = serve(in_turn(Response(status=503, headers={"retry-after": "0"})))
+    assert generator(server).render("palm", [0])[0].picture
 
 
 def test_ten_failures_in_a_row_stop_the_paying_but_refusals_do_not(serve):

@@ -2,7 +2,8 @@
 
 import json
 import math
-from contextlib import suppress
+import threading
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 import pytest
@@ -334,3 +335,49 @@ def test_the_timeout_bounds_the_whole_request(served, part):
     with pytest.raises(OnesenseError, match=r"in 2 tries: no whole reply came in 0\.6 seconds"):
         model.chat(HELLO, SHORT, 0)
     assert len(requests) == 2
+
+
+def test_a_request_starts_no_thread(served):
+    def respond(request):
+        during.extend(set(threading.enumerate()) - before - {threading.current_thread()})
+        return completion("ok")
+
+    model, _ = served(respond)
+    before, during = set(threading.enumerate()), []
+    assert model.chat(HELLO, SHORT, 0).text == "ok" and not during
+
+
+@pytest.mark.parametrize(("key", "sent"), [("", 2), ("paying", 1)])
+def test_a_chat_is_repeated_after_a_504_only_where_nobody_pays(served, monkeypatch, key, sent):
+    monkeypatch.setenv("ONESENSE_API_KEY", key)
+    replies = iter([Response(status=504, headers={"retry-after": "0"}), completion("ok")])
+    model, requests = served(lambda request: next(replies))
+    with pytest.raises(ItemError, match="may be billed") if key else nullcontext():
+        model.chat(HELLO, SHORT, 0)
+    assert len(requests) == sent
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        failure(400, "context deadline exceeded"),
+        failure(400, "This model's maximum context length is 512 tokens. Lower max_tokens."),
+        failure(413, "Too large."),
+    ],
+)
+def test_errors_about_a_context_are_no_refusals_and_ten_stop_the_command(served, reply):
+    model, requests = served(lambda request: reply)
+    with pytest.raises(OnesenseError, match="10 requests in a row"):
+        for seed in range(20):
+            with suppress(ItemError):
+                model.chat(HELLO, SHORT, seed)
+    assert len(requests) == 10
+
+
+def test_penalties_are_turned_off_by_each_servers_name_for_them(served):
+    strict = failure(400, "Extra inputs are not permitted: repeat_penalty")
+    model, requests = served(lambda r: strict if "repeat_penalty" in r.json else completion("ok"))
+    with collecting_fallbacks() as noted:
+        model.chat(HELLO, SHORT, 0)
+    assert requests[0].json["repeat_penalty"] == requests[1].json["repetition_penalty"] == 1
+    assert requests[1].json["presence_penalty"] == 0 and not noted

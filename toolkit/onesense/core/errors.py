@@ -1,7 +1,7 @@
 """The errors that users are meant to see."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class OnesenseError(Exception):
@@ -14,6 +14,13 @@ class ModelUnavailableError(OnesenseError):
 
 class ItemError(OnesenseError):
     """One prompt, image or verdict could not be made. A run records it and goes on."""
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """An error and those that it was raised from."""
+    while error:
+        yield error
+        error = error.__cause__
 
 
 def unknown(noun: str, name: str, known: Iterable[str]) -> OnesenseError:

@@ -6,19 +6,15 @@ from contextlib import contextmanager
 
 import httpx2
 from huggingface_hub import errors, get_token
-from huggingface_hub.utils import parse_ratelimit_headers
 
 from onesense.core.errors import OnesenseError
+from onesense.core.retries import asked_wait
 
 _PASSING_STATUSES = (408, 500, 502, 503, 504)
 
 
 class HubBusyError(OnesenseError):
-    """A failure that may pass. `wait` is the pause in seconds that the Hub asked for, if any."""
-
-    def __init__(self, message: str, wait: int | None = None) -> None:
-        super().__init__(message)
-        self.wait = wait
+    """A failure that may pass."""
 
 
 def require_token(action: str) -> None:
@@ -62,12 +58,11 @@ def _explain_answer(error: errors.HfHubHTTPError, subject: str, writing: bool) -
     status, said = error.response.status_code, error.server_message
     quote = f" The Hub said: {_one_line(said)}" if writing and said else ""
     if status == 429:
-        wait = _asked_wait(error.response)
-        when = f"in {wait:,} seconds" if wait else "later"
-        return HubBusyError(f"The Hub is rate limiting you. Try again {when}.{quote}", wait)
+        wait = asked_wait(error.response)
+        when = f"in {wait:,.0f} seconds" if wait else "later"
+        return HubBusyError(f"The Hub is rate limiting you. Try again {when}.{quote}")
     if status in _PASSING_STATUSES:
-        message = f"The Hub answered {status} for the {subject}. Try again later."
-        return HubBusyError(message, _asked_wait(error.response))
+        return HubBusyError(f"The Hub answered {status} for the {subject}. Try again later.")
     if isinstance(error, errors.RepositoryNotFoundError):
         message = f"The Hub has no {subject}, or it is private and your token gives no access."
     elif status == 401:
@@ -86,14 +81,6 @@ def _explain_answer(error: errors.HfHubHTTPError, subject: str, writing: bool) -
     else:
         message = f"The Hub answered {status} for the {subject}."
     return OnesenseError(message + quote)
-
-
-def _asked_wait(response: httpx2.Response) -> int | None:
-    limit = parse_ratelimit_headers(response.headers)
-    if limit and limit.remaining == 0:
-        return limit.reset_in_seconds
-    after = response.headers.get("retry-after", "").strip()
-    return int(after) if after.isdecimal() else None
 
 
 def _one_line(text: object) -> str:

@@ -9,9 +9,10 @@ from typing import Any
 
 from PIL import Image
 
-from onesense.core.errors import OnesenseError
+from onesense.core.errors import OnesenseError, causes
 from onesense.core.nouns import Case
 from onesense.core.privacy import public_name
+from onesense.core.progress import is_out_of_memory
 from onesense.core.runtime import Runtime
 from onesense.demo.visitors import VisitorError, told_as
 from onesense.detection import Detection
@@ -87,7 +88,7 @@ class Backend:
             raise OnesenseError("Two models have the same name. Rename one's folder or file.")
         self._loaded, self._sources = ModelCache(), dict[str, Source]()
         self._warming = threading.Thread(target=self._warm_up, daemon=True)
-        self.screen_failed = False
+        self.screen_failed, self._too_large = False, set[str]()
         for name in self.models if on_gpu else ():
             self.source(name)
 
@@ -107,7 +108,8 @@ class Backend:
 
     def source(self, name: str | None) -> Source:
         name = self.model_named(name)
-        self._sources[name] = self._open(name)  # A model that failed to load is tried again.
+        if name not in self._too_large:  # After any other failure, a model is tried again.
+            self._sources[name] = self._open(name)
         return self._sources[name]
 
     def source_if_known(self, name: str | None) -> Source | None:
@@ -185,6 +187,8 @@ class Backend:
             with told_as(f"The image model {name} is not available: {cause}."):
                 self._generator(model)
         except VisitorError as error:
+            if any(map(is_out_of_memory, causes(error))):
+                self._too_large.add(name)
             return Source(CONTROL, control=True, reason=str(error))
         return Source(name, control=False)
 

@@ -9,8 +9,11 @@ from onesense.models.language import SYSTEM_AS_USER, Message, without_system_rol
 from onesense.models.server_errors import Complaint
 
 Fields = Mapping[str, object]
-# Servers otherwise apply the model's own top_k and penalties. These are not in OpenAI's API.
-NEUTRAL: Fields = {"top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0}
+# Servers otherwise apply the model's own top_k and penalties, or those they were started with.
+_NOT_OPENAI = {"top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0}
+_LLAMA_CPP = {"repeat_penalty": 1.0, "dry_multiplier": 0.0}
+_OPENAI = {"presence_penalty": 0.0, "frequency_penalty": 0.0}
+NEUTRAL: Fields = _NOT_OPENAI | _LLAMA_CPP | _OPENAI
 THINKING_TOKENS = 4096
 _FEWER_LOGPROBS = 5
 
@@ -47,8 +50,12 @@ NO_LOGPROBS = _leaving_out("logprobs", "top_logprobs", fallback=None)
 # Both tried and applied in this order.
 CONCESSIONS = (
     _leaving_out(
-        *NEUTRAL, fallback="the server's own top_k, min_p and repetition_penalty could not be unset"
+        *_NOT_OPENAI,
+        fallback="the server's own top_k, min_p and repetition_penalty could not be unset",
     ),
+    # A server that does not know these penalties applies none.
+    _leaving_out(*_LLAMA_CPP, fallback=None),
+    _leaving_out(*_OPENAI, fallback=None),
     THINKING,
     Concession(
         lambda complaint: complaint.names(["max_tokens", "max_completion_tokens"]),

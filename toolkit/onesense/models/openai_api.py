@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -10,8 +11,9 @@ import openai
 from pydantic import BaseModel, ValidationError
 
 from onesense.core.errors import ItemError, OnesenseError
+from onesense.core.retries import Retries, may_pass, was_turned_away
 from onesense.core.runtime import Runtime
-from onesense.models.remote import BoundedClient, RefusalError
+from onesense.models.remote import NOT_REPEATED, BoundedClient, RefusalError
 from onesense.models.server_errors import Complaint, read_complaint, shareable
 from onesense.models.weights import OPENAI_URL, Weights
 
@@ -40,12 +42,14 @@ class RejectionError(Exception):
 
 
 class Server:
-    """The client retries time-outs, dropped connections, 429 and 5xx, and honours Retry-After."""
+    """A request that draws or carries a key may be billed, and is repeated only if turned away."""
 
-    def __init__(self, weights: Weights, runtime: Runtime, *, repeat_slow_requests: bool) -> None:
+    def __init__(self, weights: Weights, runtime: Runtime, *, draws: bool = False) -> None:
         assert weights.url
         self._model, self._url, self._tries = weights.name, weights.url, runtime.retries + 1
-        self._key, self._answered = key_for(self._url), 0
+        self._key = key_for(self._url)
+        self._is_repeated = was_turned_away if draws or self._key else may_pass
+        self._retries = Retries(runtime.retries, self._is_worth_repeating)
         self.name = f"The server at {self._url}"
         key = self._key or "unset"
         # The client would fill these from OpenAI's variables, whatever the address.
@@ -56,8 +60,8 @@ class Server:
         self._client = openai.OpenAI(
             base_url=self._url,
             api_key=key,
-            max_retries=runtime.retries,
-            http_client=BoundedClient(runtime.timeout, repeat_slow_requests=repeat_slow_requests),
+            max_retries=0,
+            http_client=BoundedClient(runtime.timeout),
         )
 
     def post(self, route: str, fields: Mapping[str, object], shape: type[Shape]) -> Shape:
@@ -68,6 +72,8 @@ class Server:
             body = response.json()
         except ValueError:
             body = None
+        if body is None and response.content.lstrip().startswith(b"{"):
+            raise ItemError("the server's reply was cut off")
         if not isinstance(body, dict):
             wanted = "image" if route.startswith("images") else "completion"
             raise OnesenseError(f"{self.name} sent no {wanted}. Should its address end in /v1?")
@@ -82,33 +88,44 @@ class Server:
             raise ItemError(f"{cause}: {self.shareable(response.text)}") from error
 
     def _send(self, route: str, body: dict[str, object]) -> httpx2.Response:
-        while True:
-            answered = self._answered
-            try:
-                response = self._client.post(
-                    route, body=body, cast_to=httpx2.Response, options={"headers": self._headers}
-                )
-            except openai.APIStatusError as error:
-                complaint = read_complaint(error.status_code, error.body)
-                limited = complaint.status == 429 and not complaint.is_out_of_credit
-                if limited and self._tries > 1 and self._answered > answered:
-                    continue  # Our other requests took the allowance, so the run is getting on.
-                raise RejectionError(complaint) from error
-            except openai.APIConnectionError as error:
-                if isinstance(error.__cause__, ItemError):
-                    raise error.__cause__ from None
-                cause = self.shareable(str(error.__cause__ or error))
-                raise OnesenseError(
-                    f"{self.name} did not answer in {self._tries} tries: {cause}"
-                ) from error
-            self._answered += 1
-            return response
+        post = partial(
+            self._client.post,
+            body=body,
+            cast_to=httpx2.Response,
+            options={"headers": self._headers},
+        )
+        try:
+            return self._retries(post, route)
+        except openai.APIStatusError as error:
+            complaint = read_complaint(error.status_code, error.body)
+            if may_pass(error) and not (self._is_repeated(error) or complaint.is_refusal):
+                raise ItemError(f"{self._detail(complaint)}; {NOT_REPEATED}") from error
+            raise RejectionError(complaint) from error
+        except openai.APIConnectionError as error:
+            if isinstance(error.__cause__, ItemError):
+                raise error.__cause__ from None
+            cause = self.shareable(str(error.__cause__ or error))
+            if not self._is_repeated(error):
+                raise ItemError(f"{cause}; {NOT_REPEATED}") from error
+            raise OnesenseError(
+                f"{self.name} did not answer in {self._tries} tries: {cause}"
+            ) from error
+
+    def _is_worth_repeating(self, error: BaseException) -> bool:
+        if isinstance(error, openai.APIStatusError):
+            complaint = read_complaint(error.status_code, error.body)
+            if complaint.is_out_of_credit or complaint.is_refusal:
+                return False
+        return self._is_repeated(error)
+
+    def _detail(self, complaint: Complaint) -> str:
+        return f"{self.shareable(complaint.reason)} (status {complaint.status})"
 
     def explain(self, complaint: Complaint, settings: Mapping[str, object]) -> OnesenseError:
         """An ItemError where other requests may succeed. `settings` go with every request."""
         status, sent = complaint.status, (n for n, value in settings.items() if value is not None)
-        detail = f"{self.shareable(complaint.reason)} (status {status})"
-        if complaint.is_about_content:
+        detail = self._detail(complaint)
+        if complaint.is_refusal:
             return RefusalError(f"the server refused the request: {detail}")
         if complaint.is_out_of_credit:
             cause = "says that the account's quota or credit is used up"
@@ -117,7 +134,9 @@ class Server:
             cause = f"refused the key in {variable}" if self._key else f"needs a key in {variable}"
         elif status == 429:
             cause = "is limiting requests. Lower --concurrency or raise --retries"
-        elif status in (200, 400, 422) and not complaint.names(["model", *sent]):
+        elif complaint.is_about_item or (
+            status in (200, 400, 422) and not complaint.names(["model", *sent])
+        ):
             return ItemError(f"the server failed the request: {detail}")
         else:
             cause = f"failed for the model {self._model}"

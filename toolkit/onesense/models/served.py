@@ -53,7 +53,7 @@ class ServedModel:
 
     def __init__(self, weights: Weights, runtime: Runtime, image_side: int = 512) -> None:
         self._runtime, self._image_side = runtime, image_side
-        self._server = Server(weights, runtime, repeat_slow_requests=True)
+        self._server = Server(weights, runtime)
         self._users_fields = read_fields(weights.request_fields)
         self._streak = FailureStreak(self._server.name)
         self._conceded: dict[str, frozenset[Concession]] = {}
@@ -189,7 +189,7 @@ class ServedModel:
         complaint = rejection.complaint
         never_worked = route == _TEXT and _TEXT not in self._conceded
         unserved = complaint.status in (200, 400, 404, 405, 422, 501)
-        if never_worked and unserved and not complaint.is_about_content:
+        if never_worked and unserved and not complaint.is_about_item:
             return _NoTextRouteError()
         settings = {n: value for n, value in fields.items() if n not in ("messages", "prompt")}
         return self._server.explain(complaint, settings)

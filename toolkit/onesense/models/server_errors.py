@@ -13,7 +13,8 @@ _FILTERED = re.compile(
     r"|data_inspection|inappropriate|prohibited|nsfw|flagged|unsafe|sensitive (?:content|word)",
     re.IGNORECASE,
 )
-_TOO_LONG = re.compile(r"context(?!:)|too long|string_above_max_length", re.IGNORECASE)
+# Such as "maximum context length", and "context deadline exceeded" from servers written in Go.
+_TOO_MUCH = re.compile(r"context(?!:)|too long|string_above_max_length", re.IGNORECASE)
 _OUT_OF_CREDIT = re.compile(r"insufficient_quota|billing.hard|current quota|credits", re.IGNORECASE)
 _REASON_CHARACTERS = 400
 
@@ -27,10 +28,15 @@ class Complaint:
     field: str | None = None
 
     @property
-    def is_about_content(self) -> bool:
+    def is_refusal(self) -> bool:
         filtered = self.status in (200, 400, 403, 422, 500) and _FILTERED.search(self.reason)
-        too_long = self.status in (200, 400, 422) and _TOO_LONG.search(self.reason)
-        return self.status in (413, 451) or bool(filtered or too_long)
+        return self.status == 451 or bool(filtered)
+
+    @property
+    def is_about_item(self) -> bool:
+        """This request is at fault, and none of the settings that go with every request."""
+        too_much = self.status in (200, 400, 422, 500) and _TOO_MUCH.search(self.reason)
+        return self.is_refusal or self.status == 413 or bool(too_much)
 
     @property
     def is_out_of_credit(self) -> bool:
@@ -39,7 +45,7 @@ class Complaint:
 
     def names(self, fields: Iterable[str]) -> list[str]:
         """Those of `fields` that the server objects to."""
-        if self.status not in (400, 403, 422) or self.is_about_content or self.field == "prompt":
+        if self.status not in (400, 403, 422) or self.is_about_item or self.field == "prompt":
             return []
         said = f"{self.field} {self.reason}"
         return [name for name in fields if re.search(rf"(?i)\b{re.escape(name)}\b", said)]

@@ -6,12 +6,12 @@ from pathlib import Path
 from huggingface_hub.utils import validate_repo_id
 
 from onesense.core.errors import OnesenseError
-from onesense.core.hub_errors import explained, require_token
+from onesense.core.hub_errors import HubBusyError, explained, require_token
+from onesense.core.retries import Retries
 from onesense.publishing.changes import Changes, changes_for, refuse_taken_name
 from onesense.publishing.folders import payload_of
 from onesense.publishing.payload import Payload, Remote
 from onesense.publishing.repository import Repository
-from onesense.publishing.retries import retrying
 from onesense.publishing.settings import RepoSettings, check_settings
 from onesense.publishing.spaces import write_space
 
@@ -49,7 +49,8 @@ def publish(
     if dry_run:
         return job.rehearse()
     require_token("Publishing")
-    return retrying()(job.carry_out)
+    # The client retries file transfers itself, but not creating, settings or commits.
+    return Retries(3, lambda error: isinstance(error, HubBusyError))(job.carry_out)
 
 
 def stage_space(folder: str | Path, out: str | Path) -> None:

@@ -4,7 +4,7 @@ import gradio as gr
 from starlette.middleware import Middleware
 
 from onesense.apps.compare import views
-from onesense.apps.compare.api import add_compare_route, add_tools
+from onesense.apps.compare.api import add_compare_route, add_tools, mcp_in_json
 from onesense.apps.compare.browse_tab import browse_tab
 from onesense.apps.compare.check_tab import check_tab
 from onesense.apps.compare.compare_tab import compare_tab
@@ -66,5 +66,6 @@ def launch(app: gr.Blocks, *, host: str | None = None, port: int | None = None) 
             "middleware": [Middleware(RequestFilter)],
             "routes": routes_of(app.http_api),
             "openapi_url": None,
+            "lifespan": mcp_in_json,
         },
     )

@@ -1,7 +1,9 @@
 """The routes for `gradio_client`, which Gradio also serves as MCP tools."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
 
 import gradio as gr
 from gradio.processing_utils import save_bytes_to_cache
@@ -61,3 +63,19 @@ def add_tools(tools: Tools) -> None:
         gr.api(_reported()(quick), api_name=quick.__name__, concurrency_limit=4)
     for slow in (tools.fix, tools.expand):  # These may run the language model.
         gr.api(_reported()(slow), api_name=slow.__name__, **SLOW)
+
+
+@asynccontextmanager
+async def mcp_in_json(server: Any) -> AsyncIterator[None]:
+    """A lifespan in which a tool says what its `/v1` route does. Gradio would send a repr."""
+    mcp = server.get_blocks().mcp_server_obj
+    as_content = mcp.postprocess_output_data
+
+    def in_json(outputs: Any, root_url: str) -> Any:
+        if len(outputs) == 1:
+            reply = {"prompt": outputs[0]} if isinstance(outputs[0], str) else outputs[0]
+            outputs = [json.dumps(reply, ensure_ascii=False)]
+        return as_content(outputs, root_url)
+
+    mcp.postprocess_output_data = in_json
+    yield

@@ -11,10 +11,11 @@ from pydantic import BaseModel, Field
 
 from onesense.core.errors import ItemError, OnesenseError
 from onesense.core.pictures import read_picture
+from onesense.core.retries import Retries
 from onesense.core.runtime import Runtime
 from onesense.models.generators import ModelSpec, Rendering
 from onesense.models.openai_api import RejectionError, Server, is_openai, key_for
-from onesense.models.remote import BoundedClient, FailureStreak, retrying
+from onesense.models.remote import BoundedClient, FailureStreak
 from onesense.models.request_fields import read_fields
 
 # As a request field's value, it stands for each image's seed.
@@ -64,14 +65,14 @@ class OpenAIGenerator:
         assert spec.weights and spec.weights.url
         self._url = spec.weights.url
         _check_key(self._url)
-        self._server = Server(spec.weights, runtime, repeat_slow_requests=False)
+        self._server = Server(spec.weights, runtime, draws=True)
         self._settings: dict[str, object] = {
             "size": spec.size and f"{spec.size}x{spec.size}",
             **{field: getattr(spec, name) for name, field in _DIFFUSION_FIELDS.items()},
             **read_fields(spec.weights.request_fields),
         }
         # A client of its own, so that no key goes to an image's address.
-        self._downloads, self._retrying = BoundedClient(runtime.timeout), retrying(runtime.retries)
+        self._downloads, self._retries = BoundedClient(runtime.timeout), Retries(runtime.retries)
         self._streak = FailureStreak(self._server.name)
 
     @property
@@ -110,7 +111,7 @@ class OpenAIGenerator:
             if drawn.b64_json or (drawn.url or "").startswith("data:"):
                 content = base64.b64decode((drawn.b64_json or drawn.url or "").rpartition(",")[2])
             elif drawn.url:
-                content = self._retrying(self._download, httpx2.URL(self._url).join(drawn.url))
+                content = self._retries(self._download, httpx2.URL(self._url).join(drawn.url))
             else:
                 raise ValueError("the reply holds neither b64_json nor url")
             return read_picture(io.BytesIO(content), "that was sent")
