@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 from scripted import MODEL, NO_CHECKS, Team, small_run, truth, wrong
+from tls_proxy import tls_proxy
 
 from onesense.apps.annotate.pages import Pages
 from onesense.labels import commands
@@ -33,7 +34,8 @@ def patience():
 
 class Person:
     def __init__(self, browser, url, name, password, *, keyboard=False):
-        self.page, self.keyboard = browser.new_context().new_page(), keyboard
+        context = browser.new_context(ignore_https_errors=True)
+        self.page, self.keyboard = context.new_page(), keyboard
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.goto(url)
         self.sign_in(name, password)
@@ -180,7 +182,9 @@ def test_an_open_page_outlives_an_outage_a_restart_and_a_new_password(browser, c
         with person.page.expect_event("load"):
             person.page.context.set_offline(False)
         expect(person.form).to_contain_text("0 of at most 200 today")
+        expect(person.page.locator("#unsaved")).to_be_visible()
         person.answer()
+        expect(person.page.locator("#unsaved")).to_be_hidden()
     expect(person.page.locator("#lost")).to_be_visible()
     with served_app("annotate", tmp_path, port=port) as url:
         person.sign_in("ANN", team.passwords["Ann"])
@@ -244,4 +248,77 @@ def test_the_organiser_mends_gold_settles_splits_and_undoes_blocks(browser, cli,
         panel.get_by_role("button", name="Review").click()
         expect(organiser.form.locator(":checked")).to_have_value("none")
     scores = {row["case"]: row["scores"].get("human") for row in cli("export", tmp_path).lines}
-    assert scores == {"w0": None, "w1": {"a": 0, "b": 1}, "w2": {"a": 1, "b": 1}}
+    assert scores == {"w0": {"a": 1, "b": 0}, "w1": {"a": 0, "b": 1}, "w2": {"a": 1, "b": 1}}
+
+
+def test_behind_a_tls_proxy_and_a_lost_save_says_so(browser, tmp_path):
+    team = Team(small_run(tmp_path / "run"), "u", **NO_CHECKS, min_seconds=0)
+    port = free_port()
+    with served_app("annotate", team.folder, port=port), tls_proxy(port, tmp_path) as url:
+        person = Person(browser, url, "u", team.passwords["u"], keyboard=True)
+        page, asked = person.page, []
+        page.on("request", lambda request: asked.append(request.url))
+        page.reload()
+        person.answer()
+        assert all(address.startswith((url, "data:", "blob:")) for address in asked)
+        assert any(cookie["secure"] for cookie in page.context.cookies())
+
+        # One request is lost, while the server goes on answering.
+        page.route("**/gradio_api/run/**", lambda route: route.fulfill(status=502), times=1)
+        page.keyboard.type("2\n")
+        expect(page.locator("#unsaved")).to_be_visible()
+        expect(person.form.locator(":checked")).to_have_value("b")
+        person.send("Submit")
+        expect(page.locator("#unsaved")).to_be_hidden()
+
+        other_tab = page.context.new_page()
+        other_tab.goto(url)
+        expect(other_tab.locator("#screen form")).to_contain_text("2 of at most")
+        person.answer(lambda _: ["a"])
+        other_tab.keyboard.type("2\n")
+        expect(other_tab.locator("#screen form")).to_contain_text("That answer was not saved")
+
+        page.get_by_role("link", name="Sign out").click()
+        expect(page.get_by_role("button", name="Login")).to_be_visible()
+        assert page.url.startswith(url)
+    assert commands.status(team.folder)["annotators"][0]["answers"] == 3
+
+
+def test_rulings_are_listed_undone_and_skipped_and_keys_go_to_the_task(browser, tmp_path):
+    team = Team(small_run(tmp_path, words=3, seeds=1), "organiser", *"uvw", **NO_CHECKS)
+    for name, choose in zip("uvw", (truth, truth, wrong), strict=True):
+        team.work(name, choose)
+    first, second, third = (split["task"] for split in commands.status(tmp_path)["split"])
+    commands.block(tmp_path, "u")
+    with served_app("annotate", tmp_path) as url:
+        organiser = Person(browser, url, "organiser", team.passwords["organiser"], keyboard=True)
+        panel, keyboard = organiser.page.locator("#organiser"), organiser.page.keyboard
+        rulings = panel.locator("#rulings li")
+        panel.get_by_role("button", name="Settle disagreements").click()
+        expect(organiser.form).to_have_attribute("data-kind", "settle")
+        organiser.send("Skip")
+        expect(organiser.form).to_have_attribute("data-token", second)
+
+        keyboard.press("1")
+        panel.get_by_role("button", name="Unblock").click()
+        expect(panel).not_to_contain_text("blocked by")
+        organiser.send("Submit")
+        expect(organiser.form).to_have_attribute("data-token", third)
+        name_box = panel.get_by_label("New annotator's name")
+        name_box.fill("kim")
+        name_box.press("Enter")
+        expect(name_box).to_have_value("")
+        organiser.answer(lambda _: ["b"])
+        expect(rulings).to_have_text([re.compile(": b Undo"), re.compile(": a Undo")])
+        expect(organiser.form).to_have_attribute("data-token", first)
+
+        organiser.send("Undo the last")
+        expect(organiser.form).to_have_attribute("data-token", third)
+        expect(rulings).to_have_count(1)
+        rulings.get_by_role("button", name="Undo").click()
+        expect(organiser.form).to_have_attribute("data-token", second)
+        organiser.answer(lambda _: ["none"])
+    status = commands.status(tmp_path)
+    assert (status["rulings"], status["gold"]) == ([{"task": second, "label": "none"}], 0)
+    people = [(person["name"], person["blocked"]) for person in status["annotators"]]
+    assert people == [(name, False) for name in ("kim", "u", "v", "w")]

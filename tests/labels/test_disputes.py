@@ -40,6 +40,11 @@ def test_a_split_stays_open_until_the_organiser_or_more_answers_settle_it(cli, t
     assert "disagree" in cli("export", run).json["unscored"]["human"]
     assert commands.status(run)["split"][0]["answers"] == {"a|b": 2, "a": 1}
     cli("labels", "settle", run, task, "B")
+    assert f"Ruling on {task}: b" in cli("labels", "status", run).out
+    cli("labels", "settle", run, task, "--undo")
+    assert human_scores(run) == [None]
+    assert "no ruling" in cli("labels", "settle", run, task, "--undo", code=2).err
+    cli("labels", "settle", run, task, "B")
     assert human_scores(run) == [{"a": 0, "b": 1}]
     cli("labels", "import", run, write_csv(tmp_path / "f.csv", [("x", task, "a|b")]))
     assert human_scores(run) == [{"a": 1, "b": 1}]
@@ -68,6 +73,67 @@ def test_unblocking_undoes_a_failed_exam_behind_a_later_block(tmp_path):
     commands.unblock(tmp_path, "U")
     screen = team.dispatcher.screen("u")
     assert (screen.kind, screen.done) == ("exam", 0)
+
+
+@pytest.mark.parametrize(("test", "stalled"), [("exam", 0), ("training", 2)])
+def test_after_a_retake_the_run_finishes_or_says_what_it_needs(cli, tmp_path, test, stalled):
+    rules = NO_CHECKS | {f"{test}_tasks": 2, "exam_pass": 2 * (test == "exam")}
+    team = Team(small_run(tmp_path, words=3, seeds=1), *"uvwx", "organiser", golds=2, **rules)
+    team.work("u", wrong)
+    commands.unblock(tmp_path, "u")
+    for name in "uvw":
+        team.work(name)
+    assert (
+        human_scores(tmp_path).count(None) == len(commands.status(tmp_path)["stalled"]) == stalled
+    )
+    assert ("invite another annotator" in cli("labels", "status", tmp_path).out) == bool(stalled)
+    assert Organiser(team.study).dispute_screen("organiser").total == (stalled or 2)
+    team.work("x")
+    assert None not in human_scores(tmp_path)
+
+
+@pytest.mark.parametrize("mend", ["change", "remove"])
+@pytest.mark.parametrize(
+    "rules",
+    [{"training_tasks": 1}, {"exam_tasks": 1, "exam_pass": 1}, {"honeypot_share": 0.9}],
+    ids=["training", "exam", "honeypot"],
+)
+def test_mending_a_wrong_gold_answer_releases_its_victim_alone(tmp_path, rules, mend):
+    team = Team(small_run(tmp_path), "victim", "careless", "organiser", **NO_CHECKS | rules)
+    organiser, (task, spare, *_) = Organiser(team.study), team.study.tasks
+    organiser.answer_gold("organiser", task, ["b"])
+    team.work("victim")
+    team.work("careless", lambda _: ["none"])
+    assert [person["blocked"] for person in commands.status(tmp_path)["annotators"]] == [True] * 2
+    if mend == "change":
+        organiser.answer_gold("organiser", task, ["a"])
+    else:
+        organiser.answer_gold("organiser", spare, ["a"])
+        organiser.remove_gold("organiser", task)
+    blocked = [person["blocked"] for person in commands.status(tmp_path)["annotators"]]
+    assert blocked == [mend == "change", False]
+    assert team.dispatcher.screen("victim").task
+
+
+def test_the_answer_that_blocks_is_no_vote(cli, tmp_path):
+    team = Team(
+        small_run(tmp_path), "u", "v", "organiser", golds=1, **QUICK_ENTRY, honeypot_share=0.9
+    )
+    honeypot = team.work("u", wrong)[-1]
+    while team.dispatcher.screen("v").task != honeypot:
+        team.answer("v")
+    team.answer("v")
+
+    def voters():
+        return [
+            row[0] for row in cli("labels", "export", tmp_path).out.split() if honeypot.id in row
+        ]
+
+    assert voters() == ["v"]
+    commands.unblock(tmp_path, "u")
+    assert voters() == ["v"]
+    Organiser(team.study).answer_gold("organiser", honeypot.id, ["b"])
+    assert voters() == ["u", "v"]
 
 
 def test_undo_treats_a_honeypot_like_any_task_and_gold_cannot_run_short(tmp_path):

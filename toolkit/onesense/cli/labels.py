@@ -67,7 +67,9 @@ def _add_actions(actions: flags.Commands) -> None:
     action.add_argument("name", metavar="NAME", help="the annotator")
     action = _on_run(actions, "settle", _settle, "Label a disputed task.", as_json=False)
     action.add_argument("task", metavar="TASK", help="an id from `labels status --json`")
-    action.add_argument("label", metavar="LABEL", help="sense ids joined by |, none, yes or no")
+    add = action.add_mutually_exclusive_group(required=True).add_argument
+    add("label", nargs="?", metavar="LABEL", help="sense ids joined by |, none, yes or no")
+    add("--undo", action="store_true", help="take the task's ruling back")
     _on_run(actions, "status", _status, "Show progress and annotators.")
     _add_rule_flags(_on_run(actions, "protocol", _protocol, "Show or change the rules."))
 
@@ -215,6 +217,7 @@ def _status(options: Namespace) -> None:
         print_json(state)
         return
     print_lines(progress_lines(state))
+    print_lines("Ruling on {task}: {label}".format(**ruling) for ruling in state["rulings"])
     if state["annotators"]:
         print_table("Annotators", annotators_table(state))
 

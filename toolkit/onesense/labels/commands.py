@@ -74,15 +74,21 @@ def unblock(folder: str | Path, name: str) -> None:
         people.reinstate(db, people.known_as(db, name))
 
 
-def settle(folder: str | Path, task: str, label: str) -> None:
-    """Give the organiser's label to a task that the annotators' answers do not settle."""
+def settle(folder: str | Path, task: str, label: str | None) -> None:
+    """Give the organiser's label to a task that the annotators' answers do not settle.
+
+    None takes that ruling back.
+    """
     study = Study(folder)
     if task not in study.tasks:
         raise OnesenseError(
             f"{task!r} is no task. `onesense labels status --json` lists the split."
         )
     with study.changing() as db:
-        disputes.rule(db, task, study.tasks[task].label(label.split(SEPARATOR)))
+        if label is None:
+            disputes.undo_ruling(db, task)
+        else:
+            disputes.rule(db, task, study.tasks[task].label(label.split(SEPARATOR)))
 
 
 def status(folder: str | Path) -> Progress:

@@ -106,14 +106,17 @@ def save_protocol(db: sqlite3.Connection, protocol: Protocol) -> None:
 def counted_answers(db: sqlite3.Connection, task: str | None = None) -> list[Answer]:
     """The answers that labels are made from, oldest first, with none discarded.
 
-    On a gold task they include the first, unaided answer of each person who passed the tests.
+    On a gold task they include the first, unaided answer of each person who passed the tests,
+    unless it blocked them. The exam gives nothing away, so there the attempt that passed counts.
     """
     found = db.execute(
         "SELECT person, task, label FROM answers JOIN people ON name = person"
         f" WHERE NOT discarded {'AND task = :task' if task else ''} AND (purpose = 'labelling'"
         "  OR purpose IN ('training', 'exam', 'honeypot') AND stage = 'labelling'"
+        "  AND (purpose != 'honeypot' OR correct IS NOT 0)"
         "  AND number = (SELECT min(number) FROM answers AS earlier"
-        "   WHERE earlier.task = answers.task AND earlier.person = answers.person))"
+        "   WHERE earlier.task = answers.task AND earlier.person = answers.person"
+        "   AND earlier.purpose NOT IN ('failed_exam', 'too_fast')))"
         " ORDER BY number",
         {"task": task},
     )

@@ -27,6 +27,7 @@ class Screen:
     `kind` is age, training, feedback, exam or labelling, or why there is no task: blocked,
     not_ready, limit or finished. The organiser's are gold, all_gold and settle.
     `exam` is the number right and the number asked, just after the exam.
+    `unsaved` marks the reply to an answer whose task was no longer open.
     """
 
     kind: str
@@ -40,6 +41,7 @@ class Screen:
     until: float | None = None
     exam: tuple[int, int] | None = None
     can_undo: bool = False
+    unsaved: bool = False
     answers: Mapping[str, int] | None = None
 
 
@@ -51,6 +53,8 @@ class Dispatcher:
         chance: random.Random | None = None,
     ) -> None:
         self.study, self._clock, self._chance = study, clock, chance or random.SystemRandom()
+        # So that an answer that is merely sent twice raises no alarm.
+        self._last_sent: dict[str, tuple[str, set[str]]] = {}
 
     def screen(self, name: str) -> Screen:
         """What to show now. Asking again gives the same task, and does not restart its clock."""
@@ -78,9 +82,11 @@ class Dispatcher:
                 label, right = task.label(ticked), gold.gold_label(db, task.id)
                 record = self._revise if held["purpose"] == _REVISING else self._record
                 record(db, held, label, right, now)
+                self._last_sent[name] = token, set(ticked)
                 if held["purpose"] == "training":
                     return Screen("feedback", task, given=label, right=right or "")
-            return self._screen(db, name)
+            unsaved = self._last_sent.get(name) != (token, set(ticked))
+            return replace(self._screen(db, name), unsaved=unsaved)
 
     def undo(self, name: str) -> Screen:
         """Offer the last answer to be changed. It stands until another is given."""

@@ -1,9 +1,11 @@
 """Where annotators disagree, with each other or with a gold answer."""
 
+import time
 from collections import Counter
 from sqlite3 import Connection
 from typing import TypedDict
 
+from onesense.core.errors import OnesenseError
 from onesense.labels.aggregation import (
     DISPUTED,
     NOT_AGGREGATED,
@@ -21,6 +23,11 @@ class Dispute(TypedDict):
     task: str
     answers: dict[str, int]
     gold: str | None
+
+
+class Ruling(TypedDict):
+    task: str
+    label: str
 
 
 def disputed_gold(db: Connection) -> list[Dispute]:
@@ -50,6 +57,26 @@ def split_tasks(db: Connection) -> list[Dispute]:
     ]
 
 
+def stalled_tasks(db: Connection) -> list[str]:
+    """Those that need more answers, which nobody who is at work may give."""
+    query = """
+        WITH working AS (SELECT name, stage FROM people WHERE stage != 'age' AND NOT organiser
+            AND (block IS NULL OR blocked_until <= ?))
+        SELECT id FROM tasks WHERE due > 0 AND position IS NOT NULL AND readable
+            AND EXISTS (SELECT 1 FROM people WHERE stage = 'labelling')
+            AND NOT EXISTS (SELECT 1 FROM working WHERE stage != 'labelling' OR NOT EXISTS (
+                SELECT 1 FROM answers WHERE task = id AND person = name AND purpose != 'too_fast'))
+        ORDER BY position"""
+    return [task for (task,) in db.execute(query, (time.time(),))]
+
+
+def rulings(db: Connection) -> list[Ruling]:
+    """Those in force, newest first."""
+    labels = dict(db.execute("SELECT id, label FROM tasks WHERE readable").fetchall())
+    made = reversed(db.execute("SELECT task, label FROM rulings").fetchall())
+    return [Ruling(task=task, label=label) for task, label in made if labels.get(task) == label]
+
+
 def tally(db: Connection, task: str) -> dict[str, int]:
     return dict(Counter(answer.label for answer in counted_answers(db, task)).most_common())
 
@@ -57,3 +84,8 @@ def tally(db: Connection, task: str) -> dict[str, int]:
 def rule(db: Connection, task: str, label: str) -> None:
     db.execute("REPLACE INTO rulings VALUES (?, ?)", (task, label))
     db.execute("DELETE FROM assignments WHERE task = ? AND purpose = 'labelling'", (task,))
+
+
+def undo_ruling(db: Connection, task: str) -> None:
+    if not db.execute("DELETE FROM rulings WHERE task = ?", (task,)).rowcount:
+        raise OnesenseError("That task has no ruling to undo.")

@@ -13,9 +13,11 @@ def set_gold(db: Connection, task: str, label: str) -> None:
         " ON CONFLICT (task) DO UPDATE SET label = excluded.label",
         (task, label),
     )
-    # Tests are marked anew, so that a mended gold answer mends their results.
+    # Tests are marked anew, so that a mended gold answer mends their results. A honeypot is only
+    # ever forgiven: a wrong one is the answer that blocked its annotator.
     db.execute(
-        "UPDATE answers SET correct = label = ? WHERE task = ? AND correct IS NOT NULL",
+        "UPDATE answers SET correct = (label = ? OR correct AND purpose = 'honeypot')"
+        " WHERE task = ? AND correct IS NOT NULL",
         (label, task),
     )
 
@@ -37,6 +39,7 @@ def remove_gold(db: Connection, task: str, protocol: Protocol) -> None:
     ).fetchall():
         db.execute("UPDATE gold SET number = ? WHERE task = ?", (place, last))
     db.execute("DELETE FROM assignments WHERE task = ? AND purpose != 'labelling'", (task,))
+    db.execute("UPDATE answers SET correct = 1 WHERE task = ? AND purpose = 'honeypot'", (task,))
 
 
 def gold_label(db: Connection, task: str) -> str | None:
@@ -64,7 +67,9 @@ def count_gold(db: Connection, protocol: Protocol) -> int:
 
 def marks(db: Connection, name: str, test: str) -> dict[str, int]:
     """Whether each of a person's answers in the training or the exam was right, by task."""
-    query = "SELECT task, correct FROM answers WHERE person = ? AND purpose = ?"
+    query = (
+        "SELECT task, correct FROM answers JOIN gold USING (task) WHERE person = ? AND purpose = ?"
+    )
     return dict(db.execute(query, (name, test)).fetchall())
 
 

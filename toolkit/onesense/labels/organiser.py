@@ -52,8 +52,10 @@ class Organiser:
 
     def answer_gold(self, name: str, task: str, ticked: Sequence[str]) -> Screen:
         with self._as(name) as db:
-            if task in self._study.tasks:
-                gold.set_gold(db, task, self._study.tasks[task].label(ticked))
+            is_changed = gold.gold_label(db, task) is not None
+            gold.set_gold(db, task, self._label(task, ticked))
+            if is_changed:
+                self._study.settle_all(db)
             return self._screen(db)
 
     def review_gold(self, name: str, task: str | None = None) -> Screen:
@@ -65,18 +67,28 @@ class Organiser:
     def remove_gold(self, name: str, task: str) -> Screen:
         with self._as(name) as db:
             gold.remove_gold(db, task, load_protocol(db))
+            self._study.settle_all(db)
             return self._screen(db)
 
-    def dispute_screen(self, name: str) -> Screen:
+    def dispute_screen(self, name: str, after: str = "") -> Screen:
+        """The first task to settle, or the one that follows a skipped one."""
         with self._as(name) as db:
-            return self._next_dispute(db)
+            return self._dispute(db, _following(_open_tasks(db), after))
 
     def settle(self, name: str, task: str, ticked: Sequence[str]) -> Screen:
         with self._as(name) as db:
-            if task in self._study.tasks:
-                disputes.rule(db, task, self._study.tasks[task].label(ticked))
-                self._study.settle_all(db)
-            return self._next_dispute(db)
+            following = _following(_open_tasks(db), task)
+            disputes.rule(db, task, self._label(task, ticked))
+            self._study.settle_all(db)
+            return self._dispute(db, following if following != task else None)
+
+    def undo_ruling(self, name: str, task: str | None = None) -> Screen:
+        """Take a ruling back, by default the last, and show its task again."""
+        with self._as(name) as db:
+            task = task or next((ruling["task"] for ruling in disputes.rulings(db)), "")
+            disputes.undo_ruling(db, task)
+            self._study.settle_all(db)
+            return self._dispute(db, task)
 
     def gold_screen(self, name: str) -> Screen:
         with self._as(name) as db:
@@ -116,11 +128,32 @@ class Organiser:
             answers=answers,
         )
 
-    def _next_dispute(self, db: Connection) -> Screen:
-        if not (split := disputes.split_tasks(db)):
+    def _dispute(self, db: Connection, task: str | None) -> Screen:
+        if task is None:
             return self._screen(db)
-        task, answers = split[0]["task"], split[0]["answers"]
-        return Screen("settle", self._study.task(task), task, total=len(split), answers=answers)
+        return Screen(
+            "settle",
+            self._study.task(task),
+            task,
+            total=len(_open_tasks(db)),
+            can_undo=bool(disputes.rulings(db)),
+            answers=disputes.tally(db, task),
+        )
+
+    def _label(self, task: str, ticked: Sequence[str]) -> str:
+        if task not in self._study.tasks:
+            raise OnesenseError("That answer was not saved: its image has since been made again.")
+        return self._study.tasks[task].label(ticked)
+
+
+def _open_tasks(db: Connection) -> list[str]:
+    split = [dispute["task"] for dispute in disputes.split_tasks(db)]
+    return list(dict.fromkeys([*split, *disputes.stalled_tasks(db)]))
+
+
+def _following(tasks: list[str], task: str) -> str | None:
+    start = tasks.index(task) + 1 if task in tasks else 0
+    return next(iter(tasks[start:] + tasks), None)
 
 
 def _next_candidate(db: Connection) -> str | None:

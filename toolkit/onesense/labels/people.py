@@ -99,6 +99,19 @@ def reinstate(db: Connection, name: str) -> None:
     )
 
 
+def release_cleared(db: Connection) -> None:
+    """Lift each block whose cause went when a gold answer or a pass mark changed."""
+    query = "SELECT name, block FROM people WHERE block IN ('training', 'exam', 'honeypot')"
+    last = "SELECT correct FROM answers WHERE person = ? AND purpose = 'honeypot' ORDER BY -number"
+    for name, cause in db.execute(query).fetchall():
+        if cause == "honeypot":
+            cleared = any(correct for (correct,) in db.execute(last, (name,)).fetchmany(1))
+        else:
+            cleared = gold.passed(db, name, cause) is not False
+        if cleared:
+            db.execute("UPDATE people SET block = NULL WHERE name = ?", (name,))
+
+
 def _hashed(password: str, salt: str) -> str:
     key = hashlib.scrypt(password.encode(), salt=salt.encode(), n=2**14, r=8, p=1, dklen=32)
     return f"{salt}:{key.hex()}"

@@ -9,7 +9,14 @@ from onesense.core.text_table import Cell, TextTable
 from onesense.labels import gold, people
 from onesense.labels.aggregation import DISPUTED, NOT_AGGREGATED, PENDING
 from onesense.labels.database import load_protocol
-from onesense.labels.disputes import Dispute, disputed_gold, split_tasks
+from onesense.labels.disputes import (
+    Dispute,
+    Ruling,
+    disputed_gold,
+    rulings,
+    split_tasks,
+    stalled_tasks,
+)
 
 _BLOCKS = {
     "training": "failed the training",
@@ -42,6 +49,8 @@ class Progress(TypedDict):
     annotators: list[Annotator]
     split: list[Dispute]
     disputed_gold: list[Dispute]
+    stalled: list[str]
+    rulings: list[Ruling]
 
 
 def progress(db: Connection) -> Progress:
@@ -64,6 +73,8 @@ def progress(db: Connection) -> Progress:
         "annotators": [_annotator(db, person) for person in annotators],
         "split": split_tasks(db),
         "disputed_gold": disputed_gold(db),
+        "stalled": stalled_tasks(db),
+        "rulings": rulings(db),
     }
 
 
@@ -80,6 +91,11 @@ def progress_lines(state: Progress) -> list[str]:
     if split := len(state["split"]):
         lines.append(
             f"Tasks that annotators disagree on: {split:,}. The organiser can settle them."
+        )
+    if stalled := len(state["stalled"]):
+        lines.append(
+            f"Tasks that nobody now at work can answer: {stalled:,}. To finish, invite another"
+            " annotator, or settle them as the organiser."
         )
     if ruled := tasks["settled_by_organiser"]:
         lines.append(f"Tasks that the organiser has settled: {ruled:,}.")

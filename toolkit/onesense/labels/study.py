@@ -10,7 +10,7 @@ from typing import Any
 
 from onesense.core.errors import OnesenseError
 from onesense.core.files import digest
-from onesense.labels import database
+from onesense.labels import database, people
 from onesense.labels.aggregation import (
     DISPUTED,
     NOT_AGGREGATED,
@@ -94,6 +94,7 @@ class Study:
             key not in self.tasks for (key,) in db.execute("SELECT id FROM tasks WHERE readable")
         ):
             self._read_run()
+        people.release_cleared(db)
         protocol, answers = database.load_protocol(db), database.counted_answers(db)
         given = labels_by_task(answers)
         pooled = aggregate(answers, protocol) if protocol.method != "overlap" else {}

@@ -54,24 +54,26 @@ def build_app(dispatcher: Dispatcher) -> gr.Blocks:
     pages = Pages(dispatcher)
 
     # The name always comes from the sign-in cookie, never from what the page sends.
-    def load(request: gr.Request) -> tuple[gr.Column, str, str]:
+    def load(request: gr.Request) -> tuple[gr.Column, str | None, str]:
         name = pages.account(request.username)
         is_organiser = pages.organiser.is_named(name)
         return gr.Column(visible=is_organiser), pages.act(name, {}), pages.progress(name)
 
-    def act(event: gr.EventData, request: gr.Request) -> tuple[str, str]:
+    def act(event: gr.EventData, request: gr.Request) -> tuple[object, str]:
         name = pages.account(request.username)
-        return pages.act(name, event._data), pages.progress(name)
+        return pages.act(name, event._data) or gr.skip(), pages.progress(name)
 
-    def invite(annotator: str, request: gr.Request) -> tuple[str, str]:
+    def invite(annotator: str, request: gr.Request) -> tuple[str, str, str]:
         name = pages.account(request.username)
-        return pages.invite(name, annotator or ""), pages.progress(name)
+        problem = pages.invite(name, annotator or "")
+        return problem, pages.progress(name), annotator if problem else ""
 
     def refresh(request: gr.Request) -> str:
         return pages.progress(pages.account(request.username))
 
+    scripts = asset("connection.js") + asset("form.js")
     with gr.Blocks(title="Label images", analytics_enabled=False) as app:
-        screen = gr.HTML(js_on_load=asset("form.js"), apply_default_css=False, elem_id="screen")
+        screen = gr.HTML(js_on_load=scripts, apply_default_css=False, elem_id="screen")
         with gr.Column(visible=False, elem_id="organiser") as organising:
             overview = gr.HTML(js_on_load=asset("overview.js"), apply_default_css=False)
             with gr.Row(equal_height=True):
@@ -81,6 +83,7 @@ def build_app(dispatcher: Dispatcher) -> gr.Blocks:
             problem = gr.HTML(js_on_load=None, apply_default_css=False)
         app.load(load, outputs=[organising, screen, overview], **_DIRECT)
         gr.on([screen.submit, overview.submit], act, outputs=[screen, overview], **_DIRECT)
-        gr.on([inviting.click, annotator.submit], invite, annotator, [problem, overview], **_DIRECT)
+        after_inviting = [problem, overview, annotator]
+        gr.on([inviting.click, annotator.submit], invite, annotator, after_inviting, **_DIRECT)
         refreshing.click(refresh, outputs=overview, **_DIRECT)
     return app

@@ -35,9 +35,13 @@ class Pages:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher, self.organiser = dispatcher, Organiser(dispatcher.study)
 
-    def act(self, name: str, sent: object) -> str:
+    def act(self, name: str, sent: object) -> str | None:
+        """None where the screen stays as it is, with what is ticked on it."""
         try:
-            return self._page(name, self._next(name, _Step.model_validate(sent)))
+            step = _Step.model_validate(sent)
+            if self._manage(name, step):
+                return None
+            return self._page(name, self._next(name, step))
         except ValidationError:
             problem = "That answer could not be read. Please give it again."
         except OnesenseError as error:
@@ -98,16 +102,26 @@ class Pages:
             case "remove":
                 return organiser.remove_gold(name, step.token)
             case "disputes":
-                return organiser.dispute_screen(name)
+                return organiser.dispute_screen(name, step.token)
             case "settle":
                 return organiser.settle(name, step.token, step.ticked)
-            case "block":
-                organiser.block(name, step.token)
-            case "unblock":
-                organiser.unblock(name, step.token)
-            case "reset":
-                organiser.invite(name, step.token, reset=True)
+            case "undo_ruling":
+                return organiser.undo_ruling(name, step.token)
+            case "undo_last_ruling":
+                return organiser.undo_ruling(name)
         return organiser.gold_screen(name)
+
+    def _manage(self, name: str, step: _Step) -> bool:
+        match step.action:
+            case "block":
+                self.organiser.block(name, step.token)
+            case "unblock":
+                self.organiser.unblock(name, step.token)
+            case "reset":
+                self.organiser.invite(name, step.token, reset=True)
+            case _:
+                return False
+        return True
 
     def _page(self, name: str, screen: Screen, problem: str = "") -> str:
         image = None

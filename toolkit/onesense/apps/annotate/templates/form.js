@@ -12,24 +12,6 @@ watch("value", () => {
   form()?.reset(); // Gradio patches the old form into the new one, which would keep the ticks.
 });
 
-// A request to a server that has stopped, or has forgotten the sign-in, fails without a word.
-const lost = Object.assign(document.createElement("p"), {
-  id: "lost",
-  role: "alert",
-  textContent: "The server does not answer. Your earlier answers are saved. Trying again…",
-  hidden: true,
-});
-document.body.prepend(lost);
-async function checkConnection() {
-  const reply = await fetch(`${gradio_config.root}/gradio_api/login_check`, {
-    cache: "no-store",
-    signal: AbortSignal.timeout(30000),
-  }).catch(() => null);
-  if (reply?.status === 401) location.reload();
-  lost.hidden = Boolean(reply?.ok);
-}
-setInterval(checkConnection, 3000);
-
 function send(button) {
   const ticked = options().filter((option) => option.checked).map((option) => option.value);
   if ("answers" in button.dataset) {
@@ -58,13 +40,20 @@ element.addEventListener("change", ({ target }) => {
   }
 });
 
+// Once a button or the name box has done its job, the digit keys and Enter belong to the task.
+document.addEventListener("click", ({ target }) => target.closest("#organiser button")?.blur());
+
 document.addEventListener("keydown", (event) => {
   const modified = event.ctrlKey || event.metaKey || event.altKey;
-  if (modified || event.target.closest("#organiser")) return;
-  if (event.key === "Enter" && !event.target.closest("button, a")) {
+  if (modified) return;
+  if (event.target.matches("#organiser input")) {
+    if (event.key === "Enter") setTimeout(() => event.target.blur());
+  } else if (event.key === "Enter" && !event.target.closest("button, a")) {
     event.preventDefault();
     if (!event.repeat) element.querySelector("button.main")?.click();
   } else if (!event.repeat) {
-    options().find((option) => option.dataset.key === event.key)?.click();
+    const option = options().find((option) => option.dataset.key === event.key);
+    option?.click();
+    if (option) event.target.closest("button, a")?.blur();
   }
 });

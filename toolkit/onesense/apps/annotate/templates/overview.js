@@ -5,7 +5,5 @@ element.addEventListener("click", (event) => {
   if (!button || event.detail > 1) return;
   if (button.dataset.confirm && !confirm(button.dataset.confirm)) return;
   trigger("submit", { action: button.value, token: button.dataset.token ?? "" });
-  if (!("opens" in button.dataset)) return;
-  button.blur(); // The digit keys and Enter now belong to the task.
-  document.getElementById("screen").scrollIntoView();
+  if ("opens" in button.dataset) document.getElementById("screen").scrollIntoView();
 });
