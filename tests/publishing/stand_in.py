@@ -27,6 +27,17 @@ class Repo:
     secrets: dict = field(default_factory=dict)
     # The files after each commit.
     history: list = field(default_factory=list)
+    # By file: its content and title in the last commit that changed it.
+    commits: dict = field(default_factory=dict)
+
+    def record(self, title, names):
+        self.commits |= {name: (self.files[name], title) for name in names}
+
+    def last_commit(self, name):
+        """A file that a test has changed by hand was edited on the Hub's pages."""
+        content, title = self.commits.get(name, (None, None))
+        title = title if content == self.files.get(name) else f"Update {name}"
+        return {"id": self.sha, "title": title, "date": "2026-01-01T00:00:00.000Z"}
 
     @property
     def sha(self):
@@ -76,14 +87,14 @@ class StandInHub:
             return refusal(403, "You have read access but not the required permissions")
         if path == "/api/repos/create":
             return self._create(request)
-        parts = re.fullmatch(r"(?:/api)?/(\w+/[^/]+/[^/]+?)(?:\.git)?(?:/(\w+)/?(.*))?", path)
+        parts = re.fullmatch(r"(?:/api)?/(\w+/[^/]+/[^/]+?)(?:\.git)?(?:/([\w-]+)/?(.*))?", path)
         repo = parts and self.repos.get(parts[1])
         if not repo or (repo.private and not (token and f"/{OWNER}/" in path)):
             return refusal(404 if token else 401, "Repository not found", "RepoNotFound")
         if request.method not in ("GET", "HEAD") and f"/{OWNER}/" not in path:
             return refusal(403, "Forbidden: pass `create_pr=1` to create a Pull Request")
         home = f"http://{request.headers['host']}/{parts[1]}"
-        return getattr(self, f"_{parts[2] or 'describe'}")(repo, request, home)
+        return getattr(self, f"_{parts[2] or 'describe'}".replace("-", "_"))(repo, request, home)
 
     def _create(self, request):
         asked = request.json
@@ -99,6 +110,7 @@ class StandInHub:
             repo.files["README.md"] = f"---\ntitle: New\nsdk: {repo.sdk}\n---\n".encode()
         if repo.sdk == "static":
             repo.files |= {"index.html": b"<h1>Welcome</h1>", "style.css": b"body {}"}
+        repo.record("initial commit", repo.files)
         self.repos[name] = repo
         return Response({"url": f"http://{request.headers['host']}/{name}"})
 
@@ -115,7 +127,11 @@ class StandInHub:
         entries = [{"type": "directory", "path": name, "oid": "0" * 40} for name in sorted(folders)]
         entries += [_entry(name, content) for name, content in sorted(repo.files.items())]
         address = urlsplit(request.path)
-        start = int(parse_qs(address.query).get("cursor", [0])[0])
+        query = parse_qs(address.query.lower())
+        if query.get("recursive") == ["false"] and query.get("expand") == ["true"]:
+            top = [entry for entry in entries if "/" not in entry["path"]]
+            return Response([e | {"lastCommit": repo.last_commit(e["path"])} for e in top])
+        start = int(query.get("cursor", [0])[0])
         following = f"http://{request.headers['host']}{address.path}?cursor={start + _PAGE}"
         link = {"Link": f'<{following}>; rel="next"'} if start + _PAGE < len(entries) else {}
         return Response(entries[start : start + _PAGE], headers=link)
@@ -155,9 +171,16 @@ class StandInHub:
                 files[value["path"]] = self.objects[value["oid"]]
             else:
                 files[value["path"]] = base64.b64decode(value["content"])
+        changed = [name for name in files if files[name] != repo.files.get(name)]
         repo.files = files
+        repo.record(header["value"]["summary"], changed)
         repo.history.append(dict(files))
         return Response({"commitUrl": f"{home}/commit/{repo.sha}", "commitOid": repo.sha})
+
+    def _super_squash(self, repo, request, home):
+        repo.history = [dict(repo.files)]
+        repo.record(request.json["message"], repo.files)
+        return Response({})
 
     def _settings(self, repo, request, home):
         repo.gated = request.json.get("gated", repo.gated)

@@ -1,11 +1,14 @@
 """Datasets and results, sent by the real Hub client to a loopback stand-in."""
 
+import io
 import json
 import shutil
 import signal
 
 import datasets
+import pyarrow.parquet as pq
 import pytest
+from PIL import Image
 from publisher import write_dataset
 from stand_in import READ_TOKEN, Repo, front_matter, refusal
 
@@ -143,6 +146,52 @@ def test_a_taken_name_is_left_alone(publish, dataset):
     publish(dataset, "--overwrite")
     assert publish.hub.repos[IT].files["birds.csv"] == theirs["birds.csv"]
     assert publish.hub.repos[IT].files["README.md"] == (dataset / "README.md").read_bytes()
+
+
+def test_a_card_that_was_edited_on_the_hub_is_not_overwritten_unasked(publish, dataset):
+    publish(dataset)
+    files = publish.hub.repos[IT].files
+    files["README.md"] += b"\nHow to cite us."
+    write_dataset(dataset, [{"n": 3}])
+    assert "edited on the Hub ('Update README.md')" in publish.refused(dataset, "--dry-run")
+    assert "--overwrite" in publish.refused(dataset, "--public")
+    assert not publish.writes
+    publish(dataset, "--overwrite")
+    write_dataset(dataset, [{"n": 4}])
+    assert "README.md" in publish(dataset)["upload"]
+
+
+@pytest.mark.parametrize("choice", ["erase", "keep"])
+def test_a_newly_withheld_image_stays_in_the_history_only_by_choice(publish, tmp_path, choice):
+    run, built = tmp_path / "run", tmp_path / "built"
+
+    class Screen:
+        def __init__(self, *reds):
+            self.flags = lambda picture: "red" if picture.getpixel((0, 0))[0] in reds else None
+
+    def add_image(red):
+        (tmp_path / "in/m/palm").mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (8, 8), (red, 9, 9)).save(tmp_path / f"in/m/palm/{red}.png")
+        onesense.import_images(tmp_path / "in", run)
+
+    for red in (1, 2, 3):  # One that was always withheld is no reason to stop.
+        add_image(red)
+        onesense.build_dataset(run, built, screen=Screen(1))
+        publish(built)
+    onesense.build_dataset(run, built, screen=Screen(1, 2))
+    assert "has published (1)" in publish.refused(built, "--public")
+    assert not publish.writes
+
+    publish(built, "--public", "--history", choice)
+    assert publish.writes[-1].json == {"visibility": "public"}
+    pixels = next(run.rglob("raw-2-*.png")).read_bytes()[41:-12]
+    stored = [content for files in publish.hub.repos[IT].history for content in files.values()]
+    shards = [pq.read_table(io.BytesIO(c)).to_pylist() for c in stored if c.startswith(b"PAR1")]
+    images = [row["image"]["bytes"] for rows in shards for row in rows if row.get("image")]
+    assert any(pixels in image for image in images) == (choice == "keep")
+    add_image(4)
+    onesense.build_dataset(run, built, screen=Screen(1, 2))
+    assert "README.md" in publish(built)["upload"]
 
 
 def test_passing_failures_are_retried_and_nothing_is_committed_twice(publish, dataset, received):

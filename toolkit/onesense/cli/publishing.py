@@ -28,7 +28,12 @@ def add_commands(commands: flags.Commands) -> None:
         choices=("manual", "auto", "off"),
         help="readers of a dataset ask for access, which you grant (the default) or is automatic",
     )
-    add("--overwrite", action="store_true", help="replace files that onesense did not publish")
+    add("--overwrite", action="store_true", help="replace an edited card, or others' files")
+    add(
+        "--history",
+        choices=("erase", "keep"),
+        help="a dataset's earlier versions; asked for where they hold an image now withheld",
+    )
     add("--json", action="store_true", help="print JSON")
     add = parser.add_argument_group("Gradio Space").add_argument
     add("--hardware", metavar="KIND", help="such as zero-a10g or l4x1; most kinds are billed")
@@ -53,7 +58,12 @@ def _publish(options: Namespace) -> None:
         secrets=dict(map(_secret, options.secret)),
     )
     publication = onesense.publish(
-        options.folder, options.repo, settings, dry_run=options.dry_run, overwrite=options.overwrite
+        options.folder,
+        options.repo,
+        settings,
+        dry_run=options.dry_run,
+        overwrite=options.overwrite,
+        history=options.history,
     )
     if options.json:
         return print_json(asdict(publication))
@@ -61,7 +71,8 @@ def _publish(options: Namespace) -> None:
 
 
 def _stage(options: Namespace) -> None:
-    for name in ("dry_run", "public", "gated", "overwrite", "hardware", "variable", "secret"):
+    for_space = ("hardware", "variable", "secret")
+    for name in ("dry_run", "public", "gated", "overwrite", "history", *for_space):
         if getattr(options, name):
             raise OnesenseError(f"--{name.replace('_', '-')} goes with --repo, not with --stage.")
     onesense.stage_space(options.folder, options.stage)

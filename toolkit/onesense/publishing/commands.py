@@ -1,19 +1,22 @@
 """The functions behind `onesense publish`."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from huggingface_hub.utils import validate_repo_id
 
-from onesense.core.errors import OnesenseError
+from onesense.core.errors import OnesenseError, unknown
 from onesense.core.hub_errors import HubBusyError, explained, require_token
 from onesense.core.retries import Retries
 from onesense.publishing.changes import Changes, changes_for, refuse_taken_name
 from onesense.publishing.folders import payload_of
-from onesense.publishing.payload import Payload, Remote
+from onesense.publishing.payload import CARD, Payload, Remote
 from onesense.publishing.repository import Repository
 from onesense.publishing.settings import RepoSettings, check_settings
 from onesense.publishing.spaces import write_space
+from onesense.publishing.withheld import refuse_withheld_in_history
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,13 +42,20 @@ def publish(
     *,
     dry_run: bool = False,
     overwrite: bool = False,
+    history: Literal["erase", "keep"] | None = None,
 ) -> Publication:
     """Bring `repo` up to date with a built dataset, a folder of results or a Space.
 
-    `overwrite` allows replacing files in a repository that onesense did not publish.
+    `overwrite` allows replacing files that onesense did not publish, such as a card that was edited
+    on the Hub. `history` says what becomes of a dataset's earlier versions. It is needed where they
+    hold an image that is now withheld.
     """
     payload, settings = payload_of(Path(folder)), settings or RepoSettings()
-    job = _Job(repo, payload, settings, overwrite)
+    if history not in (None, "erase", "keep"):
+        raise unknown("history", str(history), ("erase", "keep"))
+    if history and payload.kind != "dataset":
+        raise OnesenseError("--history is for a dataset that onesense built.")
+    job = _Job(repo, payload, settings, overwrite, history)
     if dry_run:
         return job.rehearse()
     require_token("Publishing")
@@ -66,7 +76,12 @@ def stage_space(folder: str | Path, out: str | Path) -> None:
 
 class _Job:
     def __init__(
-        self, repo: str, payload: Payload, settings: RepoSettings, overwrite: bool
+        self,
+        repo: str,
+        payload: Payload,
+        settings: RepoSettings,
+        overwrite: bool,
+        history: str | None,
     ) -> None:
         self._repo, self._payload, self._settings = repo, payload, settings
         self._noun = "Space" if payload.sdk else "dataset"
@@ -76,7 +91,7 @@ class _Job:
             raise OnesenseError(f"Give --repo with its owner, as in your-name/{repo}.")
         check_settings(settings, payload)
         self._repository = Repository(repo, payload)
-        self._may_replace = overwrite
+        self._may_replace, self._history = overwrite, history
         self._first_changes: Changes | None = None
 
     def rehearse(self) -> Publication:
@@ -103,6 +118,8 @@ class _Job:
             if changes.upload or changes.delete:
                 repository.commit(changes, remote.commit)
                 self._check_arrival()
+            if self._history == "erase":
+                repository.erase_history()
             if settings.public and remote.private:
                 repository.make_public()
         return self._publication(remote, self._first_changes, dry_run=False)
@@ -114,9 +131,25 @@ class _Job:
 
     def _changes(self, remote: Remote | None) -> Changes:
         changes = changes_for(self._payload, remote)
-        if remote and not self._may_replace:
-            refuse_taken_name(self._repo, self._payload, remote, changes)
+        if remote is None:
+            return changes
+        with explained(self._repo, self._noun):
+            if not self._may_replace:
+                refuse_taken_name(self._repo, self._payload, remote, changes)
+                self._refuse_edited_card(remote, changes)
+            if not self._history:
+                download = partial(self._repository.download, remote)
+                refuse_withheld_in_history(self._repo, self._payload, changes.delete, download)
         return changes
+
+    def _refuse_edited_card(self, remote: Remote, changes: Changes) -> None:
+        is_replaced = CARD in changes.upload and CARD in remote.files
+        if is_replaced and (edit := self._repository.card_edit(remote)) is not None:
+            raise OnesenseError(
+                f"The card of {self._repo} was edited on the Hub ({edit[:80]!r}). Nothing was sent."
+                f" Copy what you want to keep of {self._repository.url}/blob/main/{CARD} into your"
+                f" own {CARD}, then add --overwrite."
+            )
 
     def _check_arrival(self) -> None:
         """The client silently drops whatever the repository's .gitignore matches."""

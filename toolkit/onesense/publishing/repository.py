@@ -1,6 +1,8 @@
 """Reading and writing one repository through huggingface_hub."""
 
 import logging
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from huggingface_hub import (
     CommitOperationAdd,
@@ -18,6 +20,7 @@ from onesense.publishing.settings import RepoSettings
 logger = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 30
+_HUBS_FIRST_COMMIT = "initial commit"
 _FILES_PER_COMMIT = 50  # The Hub advises at most 100, since it gives a commit 60 seconds.
 
 
@@ -25,6 +28,7 @@ class Repository:
     def __init__(self, repo: str, payload: Payload) -> None:
         self._api, self._id, self._payload, self._type = HfApi(), repo, payload, payload.repo_type
         self.url = f"{self._api.endpoint}/{self._type}s/{repo}"
+        self._title = f"Publish the {payload.kind} with onesense"
 
     def read(self) -> Remote | None:
         """None where there is no such repository, or none that the token may see."""
@@ -43,6 +47,28 @@ class Repository:
             card=card.to_dict() if card else {},
             files={entry.path: entry for entry in tree if isinstance(entry, RepoFile)},
         )
+
+    def card_edit(self, remote: Remote) -> str | None:
+        """The title of the commit that last changed the card, unless it is ours or the Hub's."""
+        top = self._api.list_repo_tree(
+            self._id, repo_type=self._type, revision=remote.commit, expand=True
+        )
+        last = next((entry.last_commit for entry in top if entry.path == CARD), None)
+        if last and not last.title.startswith((self._title, _HUBS_FIRST_COMMIT)):
+            return last.title
+        return None
+
+    def download(self, remote: Remote, name: str) -> bytes:
+        with TemporaryDirectory() as cache:
+            file = self._api.hf_hub_download(
+                self._id, name, repo_type=self._type, revision=remote.commit, cache_dir=cache
+            )
+            return Path(file).read_bytes()
+
+    def erase_history(self) -> None:
+        logger.info("Erasing the earlier versions.")
+        title = f"{self._title} (earlier versions erased)"
+        self._api.super_squash_history(self._id, repo_type=self._type, commit_message=title)
 
     def create(self, settings: RepoSettings) -> None:
         logger.info("Creating %s, %s.", self.url, "public" if settings.public else "private")
@@ -96,6 +122,6 @@ class Repository:
                     for name in part
                 ],
                 repo_type=self._type,
-                commit_message=f"Publish the {self._payload.kind} with onesense ({progress})",
+                commit_message=f"{self._title} ({progress})",
                 parent_commit=parent,
             ).oid
