@@ -1,11 +1,10 @@
-"""A report's rates and worst pictures, sent to an experiment tracker through accelerate."""
+"""A report's rates and worst pictures, sent to an experiment tracker."""
 
 import math
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,8 +27,13 @@ if TYPE_CHECKING:
 TRACKERS = ("tensorboard", "wandb", "mlflow")
 _PROJECT = "onesense"
 _PICTURES = f"{_PROJECT}/worst_pictures"
+_STEP = f"{_PROJECT}/step"
 _COLUMNS, _ROWS = 4, 3
 _CAPTION_HEIGHT = 20
+_Figures = dict[str, float]
+_Sheet = Image.Image | None
+# By W&B run, the row of its history that holds our last report.
+_wandb_rows: dict[str, int] = {}
 
 
 def log_report(
@@ -42,10 +46,14 @@ def log_report(
 ) -> None:
     """Log a run's rates and a sheet of its worst pictures.
 
-    `log_with` is tensorboard, which writes under `log_dir`, wandb or mlflow. In a training loop,
-    pass `accelerator.get_tracker(name)` instead, which is left open.
+    `log_with` is tensorboard, which writes under `log_dir`, wandb or mlflow. A W&B or MLflow run
+    that is open is used and left open. So is `accelerator.get_tracker(name)`, which may be given
+    on every rank: only the main process logs.
     """
-    check_tracker(log_with, step)
+    if not (isinstance(log_with, str) or hasattr(log_with, "tracker")):
+        return  # accelerate starts its trackers on the main process alone.
+    name = log_with if isinstance(log_with, str) else log_with.name
+    check_tracker(name, step)
     run = open_run(folder)
     rows = list(run.rows())
     result = run_report(run, rows, TARGET_WIDTH, judge)
@@ -54,44 +62,48 @@ def log_report(
     view = judge_view(run.spec, result["judge"])
     worst = gallery.worst(gallery.ranked(rows, view))[: _COLUMNS * _ROWS]
     sheet = _contact_sheet(run, [entry.row for entry in worst], view)
-    with _opened(log_with, log_dir) as tracker:
-        tracker.log(figures, step=step)
-        if sheet:
-            _log_sheet(tracker, sheet, step)
+    with ExitStack() as closing:
+        try:
+            tracker = (
+                _open(name, log_dir, closing) if isinstance(log_with, str) else log_with.tracker
+            )
+        except Exception as error:  # Each has errors of its own for a missing login or store.
+            raise OnesenseError(f"Cannot start {name}: {error}") from error
+        log = {"tensorboard": _to_tensorboard, "wandb": _to_wandb, "mlflow": _to_mlflow}[name]
+        log(tracker, figures, sheet, step)
 
 
-def check_tracker(log_with: "str | GeneralTracker", step: int | None) -> None:
+def check_tracker(name: str, step: int | None) -> None:
     if step is not None and not 0 <= step < 2**63:
         raise OnesenseError(f"--step must be a whole number from 0 up, not {step}.")
-    name = log_with if isinstance(log_with, str) else log_with.name
     if name not in TRACKERS:
         raise unknown("tracker", name, TRACKERS)
     if not find_spec(name):
         raise OnesenseError(f"--log-with {name} needs that package. Run `pip install {name}`.")
 
 
-@contextmanager
-def _opened(log_with: "str | GeneralTracker", log_dir: str | Path) -> Iterator["GeneralTracker"]:
-    if not isinstance(log_with, str):
-        yield log_with
-        return
-    from accelerate import PartialState, tracking
+def _open(name: str, log_dir: str | Path, closing: ExitStack) -> Any:
+    """The caller's run where one is open, or else one that `closing` ends."""
+    if name == "tensorboard":
+        from torch.utils.tensorboard import SummaryWriter
 
-    PartialState()  # Trackers ask it which process they are in.
-    if log_with == "tensorboard":
-        tracker = tracking.TensorBoardTracker(_PROJECT, log_dir)
-    elif log_with == "wandb":
-        tracker = tracking.WandBTracker(os.environ.get("WANDB_PROJECT", _PROJECT))
-    else:
-        tracker = tracking.MLflowTracker(_PROJECT)
-    try:
-        tracker.start()
-    except Exception as error:  # Each tracker has errors of its own for a missing login or store.
-        raise OnesenseError(f"Cannot start {log_with}: {error}") from error
-    try:
-        yield tracker
-    finally:
-        tracker.finish()
+        return closing.enter_context(SummaryWriter(str(Path(log_dir, _PROJECT))))
+    if name == "wandb":
+        import wandb
+
+        project = os.environ.get("WANDB_PROJECT", _PROJECT)
+        return wandb.run or closing.enter_context(wandb.init(project=project))
+    import mlflow
+
+    if active := mlflow.active_run():
+        return active
+    if "MLFLOW_RUN_ID" in os.environ:
+        return closing.enter_context(mlflow.start_run())
+    # Not `set_experiment`, which would send the caller's later runs there too.
+    project = os.environ.get("MLFLOW_EXPERIMENT_NAME", _PROJECT)
+    known = mlflow.get_experiment_by_name(project)
+    experiment = known.experiment_id if known else mlflow.create_experiment(project)
+    return closing.enter_context(mlflow.start_run(experiment_id=experiment))
 
 
 def _figures(result: Report) -> Iterator[tuple[str, float]]:
@@ -146,12 +158,36 @@ def _contact_sheet(run: Run, rows: Sequence[Row], view: JudgeView) -> Image.Imag
     return sheet
 
 
-def _log_sheet(tracker: "GeneralTracker", sheet: Image.Image, step: int | None) -> None:
-    if tracker.name == "tensorboard":
-        tracker.log_images({_PICTURES: np.asarray(sheet)}, step=step, dataformats="HWC")
-    elif tracker.name == "wandb":
-        tracker.log_images({_PICTURES: [sheet]}, step=step)
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            sheet.save(path := Path(folder, f"step-{step or 0}.png"))
-            tracker.log_artifact(str(path), _PICTURES)
+def _to_tensorboard(writer: Any, figures: _Figures, sheet: _Sheet, step: int | None) -> None:
+    for tag, value in figures.items():
+        writer.add_scalar(tag, value, step)
+    if sheet:
+        writer.add_image(_PICTURES, np.asarray(sheet), step, dataformats="HWC")
+    writer.flush()
+
+
+def _to_wandb(run: Any, figures: _Figures, sheet: _Sheet, step: int | None) -> None:
+    """W&B drops whatever is logged below its own step, which only rises.
+
+    So a report has a step axis of its own, and joins the row in hand without moving W&B's on.
+    """
+    import wandb
+
+    values: dict[str, Any] = {**figures, **({_PICTURES: wandb.Image(sheet)} if sheet else {})}
+    if step is not None:
+        for tag in values:
+            run.define_metric(tag, step_metric=_STEP)
+        values[_STEP] = step
+    if _wandb_rows.get(run.id) == run.step:
+        run.log({}, commit=True)  # A row holds one report.
+    run.log(values, commit=False)
+    _wandb_rows[run.id] = run.step
+
+
+def _to_mlflow(run: Any, figures: _Figures, sheet: _Sheet, step: int | None) -> None:
+    import mlflow
+
+    mlflow.log_metrics(figures, step=step, run_id=run.info.run_id)
+    if sheet:
+        file = f"{_PICTURES}/step-{step or 0}.png"
+        mlflow.MlflowClient().log_image(run.info.run_id, sheet, file)
