@@ -7,9 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted import NO_CHECKS, Team, small_run, truth, write_csv
 
+from onesense.core.nouns import Verdict
 from onesense.labels.audit import load_audit
 from onesense.labels.sampling import allocate
 from onesense.labels.study import Study
+from onesense.labels.tasks import item_of
+from onesense.labels.verdicts import HUMAN, replace_verdicts
+from onesense.leaderboard.board import load_board
+from onesense.leaderboard.rewriting import rewriting_findings
+from onesense.runs.store import open_run
 from onesense.stats.correction import Images, correct
 from support.fabricated import UNSCORED, fabricate, homonym
 from support.paths import snapshot
@@ -111,6 +117,41 @@ def test_the_report_corrects_a_biased_judge_with_the_audits_labels_alone(cli, tm
     assert "out of reach" in cli("report", run).out
     assert "Corrected rates" in (run / "report.html").read_text()
     assert '"set, corrected"' in cli("report", run, "--csv").out
+
+
+def test_an_audits_labels_give_no_plain_rates_and_correct_the_advice(cli, tmp_path):
+    def shows(slot):  # The judge is fooled by every expanded duplicate.
+        return "ab" if slot.strategy == "raw" and slot.seed < 3 else "a"
+
+    words = [homonym(f"w{number}") for number in range(40)]
+    run = fabricate(tmp_path / "run", words, shows, strategies=["raw", "expanded"])
+    assert cli("report", run, "--json").json["advice"]["m"].startswith("Use expanded")
+    cli("audit", run, "--size", 100)
+    sample = set(load_audit(run).in_labelling_order())
+    labels = [
+        Verdict(*item_of(row), HUMAN, {"a": 1, "b": row.prompt.seed < doubled})
+        for row in open_run(run).rows()
+        if item_of(row) in sample
+        for doubled in [3 if row.prompt.strategy == "raw" else 7]
+    ]
+    replace_verdicts(run, labels)
+    for flags in ((), ("--judge", HUMAN)):
+        report = cli("report", run, "--json", *flags).json
+        tables = ("results", "by_case", "by_type", "differences", "senses", "diversity")
+        assert {row["judge"] for table in tables for row in report[table]} == {"set"}
+        assert report["advice"]["m"].startswith("Keep the raw prompts")
+    assert report["redraws"][1]["after"]["value"] == pytest.approx(70, abs=10)
+    cli("submit", run, "--out", tmp_path / "results")
+    rows = [
+        p.row
+        for group in load_board(tmp_path / "results").tables.values()
+        for g in group
+        for p in g.places
+    ]
+    assert [said for raw, said in rewriting_findings(rows) if raw.model == "m"] == [
+        report["advice"]["m"]
+    ]
+    assert [row.conditions.judge for row in rows if row.model == "m"] == ["set", "set"]
 
 
 def test_an_audit_grows_with_its_run_and_keeps_its_sample(cli, tmp_path):

@@ -5,13 +5,15 @@ import subprocess
 import sys
 
 import pytest
-from board_runs import MARKUP, make_run, result_file
+from board_runs import MARKUP, make_run, respec, result_file
 from playwright.sync_api import expect
 
+import onesense
 from onesense.apps.leaderboard import LivePage
 from onesense.benchmarks import load_benchmark
 from onesense.leaderboard.board import load_board
 from onesense.leaderboard.static import export_board
+from support import user_code
 from support.browser import served_app
 from support.paths import ROOT
 
@@ -123,7 +125,11 @@ def test_a_heading_sorts_and_the_csv_follows(visit):
 
 
 def test_search_finds_whatever_a_row_shows(visit):
-    for query, count in {"87.6": 1, "qwen3": 1, "mean over": 1, "256x256": 2, "FLUX": 2}.items():
+    visit.search.fill("SD 3")
+    expect(visit.names).to_have_text(["SD 3 Medium"])
+    hidden_or_partial = {"stabilityai": 0, "87.6": 1, "87": 0, "sdxl 1024": 1, "(": 0}
+    shown = {"qwen3": 1, "sd 3.5": 2, "mean over": 1, "256x256": 2, "FLUX": 2}
+    for query, count in (hidden_or_partial | shown).items():
         visit.search.fill(query)
         expect(visit.names).to_have_count(count)
     expect(visit.panel.locator(".point")).to_have_count(2)
@@ -133,6 +139,7 @@ def test_search_finds_whatever_a_row_shows(visit):
 
 def test_ties_are_visible_and_the_plot_labels_its_best_point_legibly(visit):
     expect(visit.panel.locator(".standing").first).to_contain_text("7 models share first place")
+    expect(visit.panel.locator(".standing").first).to_contain_text("CogView4 duplicates least")
     expect(visit.panel.locator(".summary").first).to_contain_text(re.compile(r"=1.*84\.\d–9", re.S))
     label = visit.panel.locator(".point.best text")
     expect(label).to_have_text("SD 3.5 Large")
@@ -163,10 +170,40 @@ def test_raw_tab_shows_its_reports_figures_under_headings_that_fit_a_phone(
         assert panel.locator(".figure").evaluate_all(fits)
 
 
-def test_each_model_has_a_sentence_on_rewriting(visit):
+def test_each_model_has_a_sentence_on_rewriting(visit, results):
     published, submitted = visit.panel.locator(".rewriting p").all_text_contents()
-    assert "Yes, expanded prompts help: single sense goes from 64.8% to 84.3%." in published
-    assert "Yes, expanded prompts help" in submitted and "points, paired" in submitted
+    assert "Use expanded prompts with PixArt-α." in published and "64.8% to 84.3%" in published
+    assert onesense.report(results.parent / "run")["advice"][MARKUP] in submitted
+
+
+def test_todays_models_fit_a_phone_with_their_credit(visit):
+    visit.board.get_by_role("tab", name="Today's models").click()
+    expect(visit.panel).to_contain_text("rank only with each other")
+    visit.panel.get_by_label("Judge").select_option("Gemini")
+    expect(visit.names).to_have_count(22)
+    expect(visit.panel.locator(".conditions:visible")).to_contain_text("Cekinmez")
+    row = visit.panel.locator(".summary:visible", has_text="FLUX.2-max").locator(".figure")
+    expect(row).to_contain_text(["88.3", "11.2 7.1–16.6", "0.5", "0.12 people 0.46"])
+    fits = "cells => cells.every(cell => cell.scrollWidth <= cell.clientWidth)"
+    assert visit.panel.locator(".figure").evaluate_all(fits)
+    assert row.first.evaluate("() => document.documentElement.scrollWidth") <= 375
+
+
+def test_two_functions_as_judges_are_told_apart(browser, cli, tmp_path):
+    run, code = make_run(tmp_path / "run", cases=2), tmp_path / "mine.py"
+    code.write_text(user_code.JUDGE + user_code.JUDGE.replace("score", "last").replace("0", "1"))
+    cli("judge", respec(run, judges={}), "--judge", f"py:{code}:score,py:{code}:last")
+    cli("submit", run, "--out", tmp_path / "results")
+    with browser.new_page() as page:
+        page.goto(
+            site := export_board(load_board(tmp_path / "results"), tmp_path / "site").as_uri()
+        )
+        visit = Visit(page, site)
+        expect(
+            visit.panel.get_by_label("Judge").locator("option", has_text="mine.py")
+        ).to_have_count(2)
+        visit.search.fill("mine.py:last")
+        expect(visit.names).to_have_count(1)
 
 
 def test_each_view_has_an_address(visit):

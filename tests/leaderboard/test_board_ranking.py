@@ -1,4 +1,6 @@
 import csv
+import subprocess
+import sys
 from statistics import stdev
 
 import pytest
@@ -9,6 +11,7 @@ from onesense.leaderboard.board import load_board
 from onesense.leaderboard.published import published_rows
 from onesense.leaderboard.ranking import ranks
 from onesense.stats.intervals import Estimate
+from support.paths import ROOT
 
 with_interval = st.lists(st.integers(0, 12), min_size=3, max_size=3).map(sorted)
 scores = st.lists(with_interval.map(lambda s: Estimate(s[1], s[0], s[2])), min_size=1, max_size=9)
@@ -37,9 +40,10 @@ def test_without_intervals_only_equal_scores_tie():
 
 def test_the_board_opens_with_credited_rows_whose_close_figures_tie():
     rows = list(load_board().records())
-    assert {row["table"] for row in rows} == {"homonyms", "russian", "questions"}
+    assert {row["table"] for row in rows} == {"homonyms", "today", "russian", "questions"}
     assert all(row["source"] == "published" and row["credit"] for row in rows)
-    assert {row["intervals"] for row in rows if row.get("hdr_low")} == {"estimated, not published"}
+    papers = [row for row in rows if row["table"] != "today" and row.get("hdr_low")]
+    assert {row["intervals"] for row in papers} == {"estimated, not published"}
     raw = [r for r in rows if (r["table"], r["strategy"]) == ("homonyms", "raw") and r["rank"]]
     assert [row["rank"] for row in raw] == [1] * 7 + [8] * 4
     # The best HDR does not come first.
@@ -52,6 +56,16 @@ def test_a_published_interval_is_as_wide_as_its_words_are_spread():
     score = row.scores["single_sense"]
     expected = 2 * 1.96 * stdev(words) / len(words) ** 0.5
     assert score.high - score.low == pytest.approx(expected, rel=0.15)
+
+
+def test_todays_models_are_derived_from_the_studys_counts(data):
+    command = [sys.executable, ROOT / "scripts/drawn_senses.py", data / "drawn_senses"]
+    shipped = ROOT / "toolkit/onesense/leaderboard/data/drawn_senses.jsonl"
+    assert subprocess.check_output(command, text=True) == shipped.read_text()
+    rows = {(r["model"], r["judge"]): r for r in load_board().records() if r["table"] == "today"}
+    known = {"FLUX.1.1-pro": 2.7, "FLUX.2-max": 11.2, "gpt-image-1": 0.1}
+    assert {model: round(rows[model, "Gemini"]["hdr"], 1) for model in known} == known
+    assert (len(rows), round(rows["SDXL", "GPT"]["peoples_entropy"], 2)) == (44, 0.47)
 
 
 def test_published_figures_are_the_papers(data):

@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from onesense.judges import JudgeSpec
 from onesense.leaderboard import eligibility, hub
 from onesense.leaderboard.board import load_board
 from onesense.leaderboard.results import FILE_BYTES
+from onesense.leaderboard.rewriting import rewriting_findings
 from onesense.leaderboard.sources import dataset_id
 from onesense.models import screening
 from onesense.models.generators import ModelSpec
@@ -228,6 +230,37 @@ def test_a_grown_run_updates_its_result(tmp_path, names_its_run):
     rows = [row for row in board.records() if row["source"] == "submitted"]
     assert ["seeds 0–1" in row["conditions"] for row in rows] == [True, True]
     assert not board.skipped
+
+
+def test_an_older_copy_of_a_run_replaces_its_larger_result_only_on_request(cli, tmp_path):
+    run, out = make_run(tmp_path / "run", cases=4), ("--out", tmp_path / "results")
+    shutil.copytree(run, tmp_path / "copy")
+    cli("submit", make_run(run, cases=4, seeds=[0, 1]), *out)
+    for name in (None, "renamed.json"):
+        (file,) = (tmp_path / "results").iterdir()
+        stored = file.rename(file.with_name(name or file.name)).read_bytes()
+        assert "this copy of the run lacks" in cli("submit", tmp_path / "copy", *out, code=2).err
+        assert [path.read_bytes() for path in file.parent.iterdir()] == [stored]
+    cli("submit", tmp_path / "copy", *out, "--replace")
+    assert "seed 0;" in submitted(tmp_path / "results")["m"]["conditions"]
+
+
+def test_two_differing_files_of_one_run_are_named(whole, tmp_path):
+    write_variant(tmp_path / "a.json", whole)
+    write_variant(tmp_path / "b.json", whole, seeds=[1])
+    (skipped,) = load_board(tmp_path).skipped
+    assert skipped.file == "b.json" and "of the same run in a.json" in skipped.reason
+
+
+def test_the_board_gives_the_reports_advice_where_only_faithfulness_rises(tmp_path):
+    def shows(slot):
+        return [slot.intended or slot.case.readings[0].id]
+
+    strategies = ["raw", "expanded", "clarified"]
+    run = make_run(tmp_path / "run", cases=8, shows=shows, strategies=strategies)
+    rows = onesense.submit(run, tmp_path / "results").rows
+    ((_, said),) = rewriting_findings(rows)
+    assert said == onesense.report(run)["advice"]["m"] and said.startswith("Use clarified")
 
 
 @pytest.mark.parametrize("typed", ["results/v2", "reslts/v1", "a/b.json"])

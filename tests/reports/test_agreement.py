@@ -4,10 +4,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
+from scipy.stats import spearmanr
 
 import onesense
 from onesense.core.nouns import Verdict
 from onesense.judges import JudgeSpec
+from onesense.labels.audit import Audit, Stratum
+from onesense.labels.tasks import item_of
+from onesense.labels.verdicts import HUMAN, replace_verdicts
 from onesense.models.weights import Weights
 from onesense.reports.calibration import best_threshold
 from onesense.runs.store import open_run
@@ -47,6 +52,36 @@ def test_agreement_figures_worked_by_hand(cli, tmp_path):
     itself = onesense.agreement(tmp_path, "set", "set", level="reading")
     assert (itself["count"], itself["spearman"], itself["js_divergence"]) == (10, 1, 0)
     assert "Unknown judge in this run 'human'" in cli("agreement", tmp_path, "model", code=2).err
+
+
+def test_an_audits_labels_count_as_the_images_that_they_stand_for(cli, tmp_path):
+    def kind(seed):
+        """A picture's score and the truth."""
+        return (0.9, True) if seed < 2 else (0.6, seed == 2) if seed < 8 else (0.1, False)
+
+    words = [f"w{number}" for number in range(5)]
+    judged_twice(tmp_path, words, range(40), lambda s: kind(s)[1], lambda _, s: kind(s)[0])
+    rows = list(open_run(tmp_path).rows())
+    # Each stratum is sampled in its true proportions, at its own rate.
+    strata = []
+    for seeds, drawn in ((range(2), 10), (range(2, 8), 12), (range(8, 40), 4)):
+        items = tuple(item_of(row) for row in rows if row.prompt.seed in seeds)
+        names = {"model": "m", "strategy": "raw", "scores": None, "rate": 1}
+        strata.append(Stratum(**names, drawn=drawn, items=items))
+    audit = Audit(judge="model", seed=0, strata=tuple(strata))
+    (tmp_path / "audit.json").write_bytes(TypeAdapter(Audit).dump_json(audit))
+    asked = set(audit.in_labelling_order())
+    labels = [replace(r.verdicts["set"], judge=HUMAN) for r in rows if item_of(r) in asked]
+    replace_verdicts(tmp_path, labels)
+
+    sampled, whole = (onesense.agreement(tmp_path, "model", truth) for truth in (HUMAN, "set"))
+    figures = ["pearson", "spearman", "auroc", "js_divergence", "percent_agreement", "precision"]
+    assert (sampled["count"], sampled["weighted"], whole["weighted"]) == (26, True, False)
+    assert [sampled[name] for name in figures] == pytest.approx([whole[name] for name in figures])
+    scores, truth = zip(*(kind(seed) for seed in range(40)), strict=True)
+    assert sampled["spearman"] == pytest.approx(spearmanr(scores, truth).statistic, abs=1e-4)
+    fits = [onesense.calibrate(tmp_path, "model", truth) for truth in (HUMAN, "set")]
+    assert fits[0]["before"] == fits[1]["before"] and fits[0]["threshold"] == fits[1]["threshold"]
 
 
 def test_a_calibrated_threshold_reaches_the_report(cli, tmp_path):
@@ -91,7 +126,7 @@ def test_no_threshold_has_a_better_f1(pairs):
             2 * (truth & (scores >= threshold)).sum() / (truth.sum() + (scores >= threshold).sum())
         )
 
-    assert f1(best_threshold(scores, truth)) == max(map(f1, scores))
+    assert f1(best_threshold(scores, truth, np.ones(len(scores)))) == max(map(f1, scores))
 
 
 def test_real_ratings_are_matched_by_file(cli, data, shared_siglip, tmp_path):

@@ -91,13 +91,38 @@ def test_nothing_is_past_the_edge_of_a_phone_or_fetched(page):
     assert {source.split(";")[0] for source in sources} == {"data:image/jpeg"}
 
 
-def test_a_large_run_gives_a_bounded_page_with_every_word(tmp_path):
-    words = [homonym(f"w{number}") for number in range(171)]
-    fabricate(tmp_path, words, lambda slot: "ab" if slot.case.id < "w2" else "a", seeds=range(4))
-    onesense.write_report(tmp_path)
-    page = (tmp_path / "report.html").read_text()
-    assert page.count("<figure") == PICTURES
-    assert page.count('<option value="word-') == 171
+def test_a_large_run_shows_its_worst_words_whole_and_says_where_the_rest_are(browser, tmp_path):
+    def shows(slot):  # The last words duplicate most, and the first never.
+        doubled = slot.strategy == "raw" and slot.seed < int(slot.case.id[1:]) // 50
+        return "ab" if doubled else slot.intended or "a"
+
+    words, strategies = [homonym(f"w{n}") for n in range(171)], ["raw", "expanded", "clarified"]
+    onesense.write_report(fabricate(tmp_path, words, shows, seeds=range(3), strategies=strategies))
+    text = (tmp_path / "report.html").read_text()
+    assert PICTURES - 3 < text.count("<figure") <= PICTURES
+    assert all(f"w{n} {s} " in text for n in range(100, 171) for s in strategies)
+    with browser.new_page() as page:
+        page.goto((tmp_path / "report.html").as_uri())
+        expect(page.locator("#duplicated td").first).to_have_text("w150")
+        page.select_option("#word", label="w0")
+        expect(page.locator("figure:visible")).to_have_count(0)
+        expect(page.get_by_text(f"onesense demo --browse {tmp_path.name}")).to_be_visible()
+
+
+@pytest.mark.parametrize("benchmark", ["russian", "tab"])
+def test_a_case_has_one_name_and_its_pictures_say_what_was_meant(browser, tab, tmp_path, benchmark):
+    (case,) = cases = onesense.load_benchmark(benchmark).cases[:1]
+    wrong = next(reading.id for reading in reversed(case.readings) if reading.id != case.meant[0])
+    fabricate(tmp_path, cases, lambda slot: [wrong], strategies=["raw", "clarified"])
+    answer = " ".join(onesense.write_report(tmp_path)["answer"])
+    assert ("another sense than the one meant" in answer) == (benchmark == "russian")
+    with browser.new_page() as page:
+        page.goto((tmp_path / "report.html").as_uri())
+        name = page.locator("#missed td").first.inner_text()
+        assert case.text in name
+        page.select_option("#word", label=name)
+        meant = case.meant[0] if benchmark == "russian" else case.readings[0].phrase
+        expect(page.locator("figure:visible").first).to_contain_text(f"meant: {meant}")
 
 
 def test_real_images_give_their_labelled_rate_and_duplicates_first(

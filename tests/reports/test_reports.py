@@ -3,12 +3,15 @@
 import csv
 import io
 import math
+import re
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import permutations
+from statistics import fmean
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import onesense
@@ -18,6 +21,7 @@ from onesense.judges import JudgeSpec, measured_accuracy, similarity
 from onesense.labels.aggregation import DISPUTED
 from onesense.labels.verdicts import HUMAN, replace_verdicts
 from onesense.models.weights import Weights
+from onesense.reports.redraws import TRIES, delivery_chances
 from onesense.runs.store import open_run
 from onesense.stats.metrics import normalised_entropy
 from support.fabricated import FAILED, UNSCORED, fabricate, homonym
@@ -66,7 +70,7 @@ def test_reading_a_run_needs_neither_torch_nor_a_network(tmp_path):
 
 def test_the_report_opens_with_how_often_the_model_duplicates(cli, tmp_path):
     fabricate(tmp_path, WORDS, lambda slot: "ab" if slot.seed == 0 else "ab"[slot.seed % 2])
-    opening = cli("report", tmp_path).out.splitlines()[:2]
+    opening = cli("report", tmp_path).out.splitlines()[:3]
     assert opening == onesense.report(tmp_path)["answer"]
     assert opening[0].startswith("m draws two senses of a word at once in 10.0% of images (200 ")
     assert "has not been measured" in opening[1]
@@ -110,6 +114,64 @@ def test_the_answer_names_the_strategy_to_use(tmp_path, duplicates, advice):
     assert report["advice"]["m"].startswith(advice)
     assert report["advice"]["m"] in report["answer"]
     assert "+0.0 to +0.0" not in report["advice"]["m"]
+
+
+def test_the_advice_allows_for_the_number_of_strategies(tmp_path):
+    def shows(slot):  # Expanding mends a picture of eight words in twenty, and spoils one.
+        words = range(19, 20) if slot.strategy == "expanded" else range(8)
+        return "ab" if slot.seed == 0 and int(slot.case.id[1:]) in words else slot.intended or "a"
+
+    alone = fabricate(tmp_path / "alone", WORDS, shows, strategies=["raw", "expanded"])
+    assert onesense.report(alone)["advice"]["m"].startswith("Use expanded")
+    tried = ["raw", "expanded", *(f"py:lab:idea{number}" for number in range(7))]
+    among_many = onesense.report(fabricate(tmp_path / "many", WORDS, shows, strategies=tried))
+    assert among_many["advice"]["m"].startswith("The data cannot tell")
+    assert among_many["advice"]["m"].endswith("allow for comparing 8 strategies.")
+
+
+@given(st.integers(0, 4), st.integers(0, 4))
+def test_the_chances_of_delivery_are_those_of_playing_out_every_order(passed, failed):
+    assume(passed + failed >= TRIES)
+    delivered, draws = [], []
+    for order in permutations(range(passed + failed), TRIES):  # The best come first.
+        first = next((image for image in order if image < passed), None)
+        delivered.append(min(order) if first is None else first)
+        draws.append(TRIES if first is None else order.index(first) + 1)
+    chances = [delivered.count(image) / len(delivered) for image in range(passed + failed)]
+    assert delivery_chances(passed, failed) == (pytest.approx(chances), pytest.approx(fmean(draws)))
+
+
+def test_the_report_says_what_drawing_again_would_leave_and_who_counted(cli, tmp_path):
+    fabricate(tmp_path, WORDS, lambda s: "ab" if s.seed < 3 else "a", seeds=range(5))
+    (row,) = onesense.report(tmp_path)["redraws"]
+    # One triple in ten is all duplicates. A second draw is needed 3 times in 5, a third 3 in 10.
+    assert (row["before"]["value"], row["after"]["value"], row["draws"]) == (60, 10, 1.9)
+    said = "from 60.0% to 10.0%", "at 1.90 draws an image", "marking its own work"
+    shown, page = cli("report", tmp_path).out, (tmp_path / "report.html").read_text()
+    assert all(text in shown and text in page for text in said)
+
+    # People find that one of the two pictures that the judge passes is a duplicate too.
+    labels = [
+        Verdict(row.image.id, row.case.id, HUMAN, {"a": 1, "b": float(row.prompt.seed < 4)})
+        for row in open_run(tmp_path).rows()
+    ]
+    replace_verdicts(tmp_path, labels)
+    report = onesense.report(tmp_path)
+    (row,) = report["redraws"]
+    assert (row["before"]["value"], row["after"]["value"], row["labelled"]) == (80, 55, 100)
+    assert "own work" not in " ".join(report["answer"])
+
+
+def test_fewer_seeds_than_tries_say_nothing_of_drawing_again(tmp_path):
+    assert not onesense.report(fabricate(tmp_path, WORDS, lambda s: "ab", seeds=[0, 1]))["redraws"]
+
+
+def test_words_are_ordered_by_their_duplicates(cli, tmp_path):
+    def shows(slot):
+        return {"w0": "", "w1": "ab" if slot.seed < 2 else "a", "w2": "ab"}[slot.case.id]
+
+    shown = cli("report", fabricate(tmp_path, WORDS[:3], shows), "--by", "word").out
+    assert re.findall(r"(?m)^(w\d) ", shown)[:5] == ["w2", "w1", "w0", "w2", "w1"]
 
 
 def test_each_rate_gives_the_images_that_it_rests_on(cli, tmp_path):

@@ -77,7 +77,7 @@ def _print_report(result: "Report", run: str, by: str | None) -> None:
     if by == "type":
         rates = tables.rates_table(sorted(result["by_type"], key=lambda row: row["type"]), "type")
     elif by in ("word", "case"):
-        rates = tables.rates_table(sorted(result["by_case"], key=lambda row: row["case"]), "case")
+        rates = tables.rates_table(tables.worst_cases_first(result["by_case"]), "case")
     print_table("Rates in %, with 95% intervals and the n images that each rests on", rates)
     print_lines(["", *judge_errors(result, shlex.quote(run))])
     words = tables.least_diverse_first(tables.by_lead_judge(result, result["senses"]))
@@ -89,7 +89,9 @@ def _print_report(result: "Report", run: str, by: str | None) -> None:
         "Change from the raw prompt, in points, paired": tables.changes_table(
             result["differences"]
         ),
-        "Missed most often": tables.missed_table(cases, _LISTED),
+        "Drawing again until the judge passes an image": tables.redraws_table(result["redraws"]),
+        "Duplicated most often": tables.worst_cases_table(cases, "Duplicated", _LISTED),
+        "Missed most often": tables.worst_cases_table(cases, "Missed", _LISTED),
         f"Senses drawn, least varied first{rest}": tables.senses_table(listed),
     }
     for title, table in further.items():

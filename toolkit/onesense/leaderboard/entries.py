@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from onesense.leaderboard.results import Example
+from onesense.reports.shapes import Shift
 from onesense.stats.intervals import Estimate
 from onesense.stats.metrics import METRICS
 
 METRIC_NAMES = METRICS | {
     "faithfulness_structural": "Structure",
     "faithfulness_identity": "Identity",
+    "entropy": "Entropy",
     "bleu4": "BLEU-4",
     "rouge1": "ROUGE-1",
     "exact": "Exact",
@@ -35,8 +37,11 @@ class Table:
     scale: int = 100
     note: str = ""
 
-    def figure(self, value: float) -> str:
-        return f"{value:.1f}" if self.scale == 100 else f"{value:.2f}"
+    def is_percentage(self, metric: str) -> bool:
+        return self.scale == 100 and metric != "entropy"
+
+    def figure(self, metric: str, value: float) -> str:
+        return f"{value:.1f}" if self.is_percentage(metric) else f"{value:.2f}"
 
 
 TABLES = (
@@ -49,6 +54,17 @@ TABLES = (
         ("single_sense", "hdr", "pffr"),
         "word",
         plot=("pffr", "hdr"),
+    ),
+    Table(
+        "today",
+        "Today's models",
+        "A 2026 study gave image models 100 bare words with several senses. HDR is the percentage"
+        " of images that show two or more, and PFFR of those that show none that it lists. Entropy"
+        " is 0 where a word always gets the same sense, and 1 where all are equally common.",
+        ("single_sense", "hdr", "pffr", "entropy"),
+        "word",
+        note="The words, senses and judges are the study's, so these rows rank only with each"
+        " other. Both judges are models.",
     ),
     Table(
         "tab",
@@ -84,13 +100,15 @@ TABLES = (
 class Credit:
     title: str
     url: str
+    intervals: str = "estimated, not published"
 
 
 @dataclass(frozen=True)
 class Conditions:
     """How a row was measured. Rows rank together only when these are equal.
 
-    `key` covers what the words leave out. Only published rows have a `credit`.
+    A `key` stands for all of them, with what the words leave out.
+    Only published rows have a `credit`.
     """
 
     title: str
@@ -116,14 +134,17 @@ class BoardRow:
     breakdown: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     examples: tuple[Example, ...] = ()
     experiment: str | None = None
-    change_from_raw: Mapping[str, Estimate] = field(default_factory=dict)
+    cases: int = 0
+    change_from_raw: Mapping[str, Shift] = field(default_factory=dict)
+    change_is_corrected: bool = False
+    peoples_entropy: float | None = None
 
     @property
     def intervals(self) -> str | None:
         """Where they come from. The papers print none."""
         if all(score.low is None for score in self.scores.values()):
             return None
-        return "estimated, not published" if self.conditions.credit else "measured"
+        return self.conditions.credit.intervals if self.conditions.credit else "measured"
 
     @property
     def source(self) -> str:

@@ -10,15 +10,19 @@ from onesense.core.errors import OnesenseError
 from onesense.core.files import digest
 from onesense.core.nouns import Case
 from onesense.core.privacy import public_text
+from onesense.core.user_code import function_label, is_function
+from onesense.labels.audit import load_audit
+from onesense.labels.weighting import rated_views
 from onesense.leaderboard.examples import ImageCheck, choose_examples
 from onesense.leaderboard.results import Counts, ImageBenchmark, ImageResult
 from onesense.models.generators import IMPORTED
+from onesense.models.weights import Weights
 from onesense.reports import methods
-from onesense.reports.pairs import pair_up, paired_changes
+from onesense.reports.differences import differences, trusted
 from onesense.reports.rates import Tally, summarise, tallies
 from onesense.reports.shapes import Summary
 from onesense.runs.store import Row, Run
-from onesense.runs.views import JudgeView, group_rows, judge_views
+from onesense.runs.views import JudgeView, group_rows
 from onesense.stats.intervals import Estimate
 from onesense.stats.metrics import METRICS
 
@@ -35,14 +39,23 @@ def run_results(
     run: Run, models: Sequence[str], *, test: bool, may_show: ImageCheck | None
 ) -> Iterator[ImageResult]:
     """`may_show` decides which examples get a thumbnail. With None, none does."""
-    spec = run.spec
-    groups = group_rows(run.rows(), lambda row: (row.model, row.prompt.strategy))
+    spec, every = run.spec, list(run.rows())
+    views, groups = (
+        rated_views(run, every),
+        group_rows(every, lambda r: (r.model, r.prompt.strategy)),
+    )
+    changes = {
+        (model, change["strategy"], view.judge): change
+        for model, rows in group_rows(every, lambda row: row.model).items()
+        for view in views
+        if model in models
+        for change in trusted(list(differences({}, rows, view, load_audit(run.folder))))
+    }
     for (model, strategy), rows in groups.items():
         if model not in models:
             continue
         cases = sorted({row.case.id: row.case for row in rows}.values(), key=lambda case: case.id)
-        raw = groups.get((model, "raw")) if strategy != "raw" else None
-        for view in judge_views(spec):
+        for view in views:
             parts = tallies(rows, view)
             summary = summarise(parts)
             counts = _counts(rows, view, summary)
@@ -59,20 +72,33 @@ def run_results(
                 resolution=_resolution(run, rows),
                 strategy=methods.strategy_method(strategy, spec, cases),
                 judge=methods.judge_method(spec.judges[view.judge]),
+                judge_name=_function_name(spec.judges[view.judge].weights),
                 seeds=tuple(sorted({row.prompt.seed for row in rows})),
                 cases=len(cases),
                 flagged_cases=sum(bool(case.flags) for case in cases),
                 cases_digest=_cases_digest(cases),
                 counts=counts,
                 rates=_estimates(summary),
-                change_from_raw=_estimates(
-                    paired_changes(pair_up(raw, rows, view, any_intent=True))
-                )
-                if raw
-                else {},
+                **_change(changes.get((model, strategy, view.judge))),
                 breakdown=_breakdown(parts, by_type=spec.benchmark == "tab"),
                 examples=choose_examples(run, rows, view, may_show),
             )
+
+
+def _function_name(weights: Weights | None) -> str | None:
+    is_own = weights and is_function(weights.name)
+    return public_text(function_label(weights.name)) if weights and is_own else None
+
+
+def _change(difference: Mapping[str, Any] | None) -> dict[str, Any]:
+    if not difference:
+        return {}
+    changes = _estimates(difference)
+    return {
+        "change_from_raw": changes,
+        "raw_rates": {metric: difference[metric]["before"] for metric in changes},
+        "change_is_corrected": difference["corrected"],
+    }
 
 
 def _run_id(run: Run) -> str:

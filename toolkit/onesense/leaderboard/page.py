@@ -13,9 +13,10 @@ from onesense.core.tables import to_csv
 from onesense.leaderboard import eligibility
 from onesense.leaderboard.board import Board, columns, record
 from onesense.leaderboard.entries import METRIC_NAMES, BoardRow, Table
-from onesense.leaderboard.published import HOMONYM_PAPER, TAB_PAPER
-from onesense.leaderboard.ranking import Group, Place
+from onesense.leaderboard.published import HOMONYM_PAPER, SENSES_STUDY, TAB_PAPER
+from onesense.leaderboard.ranking import Group, Place, ranks
 from onesense.leaderboard.rewriting import rewriting_findings
+from onesense.reports.presentation import counted
 from onesense.reports.templating import render_template
 from onesense.stats.metrics import LOWER_IS_BETTER
 
@@ -36,6 +37,7 @@ def render_page(board: Board, notice: str | None = None) -> str:
         row_id=_row_id,
         sort_keys=_sort_keys,
         standing=_standing,
+        fewest_duplicates=_fewest_duplicates,
         rewriting_findings=rewriting_findings,
         shown_metrics=_shown_metrics,
         worst_first=_worst_first,
@@ -43,6 +45,7 @@ def render_page(board: Board, notice: str | None = None) -> str:
         board=board,
         notice=notice,
         papers=(HOMONYM_PAPER, TAB_PAPER),
+        study=SENSES_STUDY,
         rules=eligibility,
         scripts=scripts,
         script_hashes=[_hash(code) for code in re.findall("(?s)<script>(.*?)</script>", scripts)],
@@ -93,11 +96,27 @@ def _standing(group: Group) -> str:
     )
 
 
+def _fewest_duplicates(group: Group) -> str:
+    """Drawing no sense at all is one way to avoid duplicates, so that rate is given too."""
+    rows = [place.row for place in group.places if place.rank and "hdr" in place.row.scores]
+    if len(rows) < 2:
+        return ""
+    rows.sort(key=lambda row: row.scores["hdr"].value)
+    best, rates = rows[0], [row.scores["hdr"] for row in rows]
+    level = [row.model for row in rows if row.scores["hdr"].value == rates[0].value]
+    close = ranks(rates, lower_is_better=True).count(1) - len(level)
+    share = f"{rates[0].value:.1f}%" if not 0 < rates[0].value < 0.1 else "under 0.1%"
+    overlap = f", level with {counted(close, 'other')} by their intervals" * bool(close)
+    said = f"{' and '.join(level)} duplicate{'s' * (len(level) == 1)} least, in {share} of images"
+    none = best.scores.get("pffr") if len(level) == 1 else None
+    return f"{said}{overlap}." + (f" It shows no sense in {none.value:.1f}%." if none else "")
+
+
 def _point(table: Table, row: BoardRow, is_best: bool) -> str:
     assert table.plot
     x, y = (asdict(row.scores[metric]) for metric in table.plot)
     figures = [
-        f"{METRIC_NAMES[name]} {table.figure(row.scores[name].value)}" for name in table.plot
+        f"{METRIC_NAMES[name]} {table.figure(name, row.scores[name].value)}" for name in table.plot
     ]
     tooltip = ", ".join([row.model, row.conditions.strategy, *figures])
     strategy = row.conditions.strategy

@@ -1,4 +1,4 @@
-"""The two papers' results as they print them, with intervals estimated from their tables."""
+"""The two papers' results as they print them, and those derived from a later study's counts."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -19,8 +19,16 @@ from onesense.stats.intervals import Estimate, rate
 
 HOMONYM_PAPER = Credit("Un-Doubling Diffusion", "https://github.com/nagadit/Un-Doubling-Diffusion")
 TAB_PAPER = Credit("Is the Elephant Flying? (Mehrabi et al.)", "https://github.com/Ninarehm/TAB")
+SENSES_STUDY = Credit(
+    "Where did the ambiguity go? (Cekinmez, Wu, Marjieh and Griffiths)",
+    "https://arxiv.org/abs/2608.00410",
+    intervals="derived from the study's counts",
+)
 
 _FIGURES = Path(__file__).parent / "data" / "published.jsonl"
+# Written by scripts/drawn_senses.py.
+_STUDY_FIGURES = _FIGURES.with_name("drawn_senses.jsonl")
+_STUDY_JUDGES = {"gpt": "GPT", "gemini": "Gemini"}
 _PEOPLE = "the paper's human raters"
 _SEEDS = 50
 _SETUPS = {
@@ -40,7 +48,24 @@ def published_rows() -> list[BoardRow]:
         if row.table != "questions" and not row.unranked_because
         else row
         for row in rows
-    ]
+    ] + [_study_row(record) for _, record in read_json_lines(_STUDY_FIGURES)]
+
+
+def _study_row(record: dict[str, Any]) -> BoardRow:
+    judge, people = _STUDY_JUDGES[record["judge"]], record["peoples_entropy"]
+    about = ("about 30 images a word", f"what people picture has an entropy of {people:.2f}")
+    rates = {metric: Estimate(*figures) for metric, figures in record["rates"].items()}
+    return BoardRow(
+        table="today",
+        model=record["model"],
+        conditions=Conditions(f"Judged by {judge}", "raw", judge, about, credit=SENSES_STUDY),
+        scores=rates | {"entropy": Estimate(record["entropy"])},
+        peoples_entropy=people,
+        facts={
+            "Source": f"{SENSES_STUDY.title}; derived from its counts of senses",
+            "Images": f"{record['images']:,} of {record['words']} words",
+        },
+    )
 
 
 def _with_intervals(row: BoardRow, example: BoardRow) -> BoardRow:

@@ -1,7 +1,7 @@
 """Ranks within groups of rows that were measured in the same way."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from onesense.leaderboard.entries import BoardRow, Conditions, Table
@@ -48,12 +48,13 @@ def ranks(scores: Sequence[Estimate], *, lower_is_better: bool = False) -> list[
 
 def rank_table(table: Table, rows: Iterable[BoardRow]) -> list[Group]:
     """Published groups first, then the larger ones, and last the rows that do not rank."""
-    comparable: dict[Conditions, list[BoardRow]] = defaultdict(list)
+    comparable: dict[Hashable, list[BoardRow]] = defaultdict(list)
     unranked: list[BoardRow] = []
     for row in rows:
         if row.table == table.id:
-            (unranked if row.unranked_because else comparable[row.conditions]).append(row)
-    groups = [_ranked(table, conditions, members) for conditions, members in comparable.items()]
+            key = row.conditions.key or row.conditions  # A function's name is no condition.
+            (unranked if row.unranked_because else comparable[key]).append(row)
+    groups = [_ranked(table, members[0].conditions, members) for members in comparable.values()]
     groups.sort(key=lambda group: (group.places[0].row.source != "published", -len(group.places)))
     if unranked:
         # By name: an order by score would be a ranking in all but name.

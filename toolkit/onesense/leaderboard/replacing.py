@@ -20,6 +20,15 @@ def row_of_run(result: Result) -> Hashable | None:
     return result.run, result.model, result.strategy.name, digest(result.judge.model_dump())
 
 
+def covers(new: ImageResult, old: ImageResult) -> bool:
+    """Whether `new` rests on all the work that `old` does."""
+    return (
+        set(old.seeds) <= set(new.seeds)
+        and old.breakdown.keys() <= new.breakdown.keys()
+        and old.counts.scored <= new.counts.scored
+    )
+
+
 def outdated_results(
     new: Sequence[Result], target: Path, others: Iterable[Path], *, replace: bool
 ) -> dict[Path, set[int]]:
@@ -28,14 +37,19 @@ def outdated_results(
     for path in dict.fromkeys([target, *others]):
         for index, old in enumerate(_results_in(path, must_parse=path == target)):
             if not any(_updates(result, old) for result in new):
-                if path != target and not any(_same(r, old, _SETUP | _EXTENT) for r in new):
+                is_larger = bool(row_of_run(old)) and row_of_run(old) in map(row_of_run, new)
+                is_rival = any(_same(result, old, _SETUP | _EXTENT) for result in new)
+                if not (is_larger or is_rival or path == target):
                     continue
                 if not replace:
                     name = old.model if isinstance(old, ImageResult) else old.clarifier
                     raise OnesenseError(
-                        f"{path} already has another result for {name!r}. Nothing was written."
-                        " Add --replace to replace it, or keep both with another model label or"
-                        " another --out."
+                        f"{path} has a result for {name!r} with work that this copy of the run"
+                        " lacks. Nothing was written. Submit the newer copy, or add --replace."
+                        if is_larger
+                        else f"{path} already has another result for {name!r}. Nothing was"
+                        " written. Add --replace to replace it, or keep both with another model"
+                        " label or another --out."
                     )
             if path != target:
                 outdated.setdefault(path, set()).add(index)
@@ -67,18 +81,12 @@ def _same(new: Result, old: Result, fields: set[str]) -> bool:
 
 
 def _updates(new: Result, old: Result) -> bool:
-    """Whether nothing is lost with `old`: it is of the same run, or says what `new` says."""
-    if row_of_run(old) and row_of_run(old) == row_of_run(new):
-        return True
+    """Whether nothing is lost with `old`: its run has gone on, or it says what `new` says."""
     if _same(new, old, _SETUP | _EXTENT | {"generator", "counts", "breakdown", "total", "by_type"}):
         return True
+    if not (isinstance(old, ImageResult) and isinstance(new, ImageResult) and covers(new, old)):
+        return False
+    if old.run:
+        return row_of_run(old) == row_of_run(new)
     # A file from release 0.1 does not name its run, so the same work with more done is taken as it.
-    return (
-        isinstance(old, ImageResult)
-        and isinstance(new, ImageResult)
-        and not old.run
-        and _same(new, old, _SETUP | {"generator"})
-        and set(old.seeds) <= set(new.seeds)
-        and old.breakdown.keys() <= new.breakdown.keys()
-        and old.counts.scored < new.counts.scored
-    )
+    return _same(new, old, _SETUP | {"generator"}) and old.counts.scored < new.counts.scored

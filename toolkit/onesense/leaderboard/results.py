@@ -93,7 +93,9 @@ class Example(Record):
 class ImageResult(Record):
     """One model and strategy, as one judge saw them. `breakdown` is by word, or by TAB's type.
 
-    `run` stays the same as a run grows. `change_from_raw` is the report's paired difference.
+    `run` stays the same as a run grows. `change_from_raw` is the difference that the report's
+    advice rests on, and `raw_rates` are the rates that it starts from. `judge_name` is that of a
+    user's function, and is shown but never compared.
     """
 
     kind: Literal["images"]
@@ -106,6 +108,7 @@ class ImageResult(Record):
     resolution: tuple[Side, Side] | None = None
     strategy: Method
     judge: Method
+    judge_name: Name | None = None
     seeds: tuple[Seed, ...] = Field(min_length=1, max_length=limits.SEED_COUNT)
     cases: Count
     flagged_cases: Count
@@ -117,6 +120,8 @@ class ImageResult(Record):
     change_from_raw: dict[Name, Annotated[Estimate, AfterValidator(_points)]] = Field(
         default={}, max_length=30
     )
+    raw_rates: dict[Name, Percentage] = Field(default={}, max_length=30)
+    change_is_corrected: bool = False
     breakdown: dict[Name, dict[Name, Percentage]] = Field(max_length=2000)
     examples: tuple[Example, ...] = Field(default=(), max_length=EXAMPLES)
 

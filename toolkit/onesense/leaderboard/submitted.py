@@ -1,7 +1,9 @@
 """From a submitted result to its row on the board."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from itertools import groupby
+from typing import cast
 
 from onesense.core.files import digest
 from onesense.leaderboard.eligibility import reasons_not_to_rank
@@ -13,7 +15,9 @@ from onesense.leaderboard.entries import (
     strategy_title,
 )
 from onesense.leaderboard.results import ImageResult, QuestionsResult
+from onesense.models.weights import FINGERPRINT
 from onesense.reports.methods import Method, ModelIdentity
+from onesense.reports.shapes import Shift
 from onesense.stats.intervals import Estimate
 
 _SEED_RANGES_SHOWN = 6
@@ -45,13 +49,25 @@ def submitted_row(result: ImageResult | QuestionsResult, file: str) -> BoardRow:
         breakdown=result.breakdown,
         examples=result.examples,
         experiment=digest(result.model_dump(include=_COMPARABLE - {"strategy"} | {"generator"})),
-        change_from_raw=result.change_from_raw,
+        cases=result.cases,
+        change_from_raw=dict(_changes(result)),
+        change_is_corrected=result.change_is_corrected,
     )
+
+
+def _changes(result: ImageResult) -> Iterator[tuple[str, Shift]]:
+    for metric, change in result.change_from_raw.items():
+        before = result.raw_rates.get(metric)
+        if before is None and metric in result.rates:  # Earlier releases stored only the change.
+            before = result.rates[metric].value - change.value
+        if before is not None:
+            ends = {"before": before, "after": round(before + change.value, 4)}
+            yield metric, cast(Shift, asdict(change) | ends)
 
 
 def _conditions(result: ImageResult) -> Conditions:
     key = digest(result.model_dump(include=_COMPARABLE))
-    judge = _with_models(result.judge)
+    judge = _with_models(result.judge, result.judge_name)
     writers = _model_names(result.strategy)
     about = (
         f"{result.cases:,} cases, version {result.benchmark_version}",
@@ -92,19 +108,22 @@ def _seeds(seeds: Sequence[int]) -> str:
 
 
 def _model_names(method: Method) -> str:
-    return ", ".join(dict.fromkeys(model.name for _, model in sorted(method.models.items())))
+    """Local files have no public name, so their fingerprint tells them apart."""
+    models = (model for _, model in sorted(method.models.items()))
+    names = (_pinned(m) if (m.revision or "").startswith(FINGERPRINT) else m.name for m in models)
+    return ", ".join(dict.fromkeys(names))
 
 
-def _with_models(method: Method) -> str:
+def _with_models(method: Method, name: str | None) -> str:
     variant = method.settings.get("method")
     details = ", ".join(
         filter(None, (_model_names(method), f"{variant} method" if variant else ""))
     )
-    return f"{method.name} ({details})" if details else method.name
+    return f"{name or method.name} ({details})" if details else name or method.name
 
 
 def _pinned(model: ModelIdentity) -> str:
-    revision = model.revision and f"at {model.revision.removeprefix('fingerprint:')[:10]}"
+    revision = model.revision and f"at {model.revision.removeprefix(FINGERPRINT)[:10]}"
     return " ".join(filter(None, (model.name, revision, model.quantize)))
 
 

@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
 from scipy.spatial.distance import jensenshannon
 
 from onesense.labels.kappa import annotator_agreement
@@ -22,6 +21,8 @@ from onesense.reports.judge_pairs import (
     rated_scores,
 )
 from onesense.runs.store import open_run
+
+Numbers = NDArray[np.float64]
 
 
 class Correlations(TypedDict):
@@ -61,6 +62,7 @@ class Agreement(Compared, Ranking, Divergence, Decisions):
 
     level: Level
     cut_short: int
+    weighted: bool
     factors: NotRequired[dict[str, Ranking]]
     annotators: Mapping[str, object] | None
 
@@ -85,9 +87,10 @@ def agreement(
         "level": level,
         "count": len(scored),
         "cut_short": cut_short,
+        "weighted": any(entry.weight != 1 for entry in scored),
         **_ranking([] if cut_short else scored, truth),
         **_divergence([] if cut_short else scored),
-        **decision_figures(said, truth),
+        **decision_figures(said, truth, np.array([entry.weight for entry in scored])),
         "annotators": annotator_agreement(run),
     }
     scores_senses = run.spec.judges[judge].kind not in ("votes", "cascade")
@@ -105,23 +108,37 @@ def rating_agreement(
     return {"judge": judge, "reference": column, "count": len(scored), **_correlations(scored)}
 
 
-def decision_figures(said: NDArray[np.bool_], truth: NDArray[np.bool_]) -> Decisions:
+def decision_figures(
+    said: NDArray[np.bool_], truth: NDArray[np.bool_], weights: Numbers
+) -> Decisions:
     """Where 95% of images are not duplicates, always saying "no" agrees 95% of the time."""
-    found = int((said & truth).sum())
+    found = weights[said & truth].sum()
     return {
-        "percent_agreement": round(100 * float((said == truth).mean()), 4),
-        "always_no_agreement": round(100 * float((~truth).mean()), 4),
-        "precision": _rounded(found / said.sum()) if said.any() else None,
-        "recall": _rounded(found / truth.sum()) if truth.any() else None,
+        "percent_agreement": round(100 * float(np.average(said == truth, weights=weights)), 4),
+        "always_no_agreement": round(100 * float(np.average(~truth, weights=weights)), 4),
+        "precision": _rounded(found / weights[said].sum()) if said.any() else None,
+        "recall": _rounded(found / weights[truth].sum()) if truth.any() else None,
     }
 
 
 def _ranking(scored: Sequence[Scored], truth: NDArray[np.bool_]) -> Ranking:
-    scores, auroc = np.array([s.score for s in scored]), None
+    auroc = None
     if scored and truth.any() and not truth.all():
-        wins = stats.mannwhitneyu(scores[truth], scores[~truth], method="asymptotic").statistic
-        auroc = _rounded(wins / (truth.sum() * (~truth).sum()))
+        scores, _, weights = _columns(scored)
+        beaten = _ranks(scores, weights * ~truth) / weights[~truth].sum()
+        auroc = _rounded(np.average(beaten[truth], weights=weights[truth]))
     return {**_correlations(scored), "auroc": auroc}
+
+
+def _columns(scored: Sequence[Scored]) -> Numbers:
+    return np.array([(s.score, s.reference, s.weight) for s in scored], float).reshape(-1, 3).T
+
+
+def _ranks(scores: Numbers, weights: Numbers) -> Numbers:
+    """The weight of the lower scores, and half that of the equal ones. SciPy's take no weights."""
+    _, level = np.unique(scores, return_inverse=True)
+    at_level = np.bincount(level, weights)
+    return (np.cumsum(at_level) - at_level / 2)[level]
 
 
 def _correlations(scored: Sequence[Scored]) -> Correlations:
@@ -129,24 +146,26 @@ def _correlations(scored: Sequence[Scored]) -> Correlations:
     by_model = defaultdict(list)
     for entry in scored:
         by_model[entry.model].append(entry)
-    within = [
-        r for part in by_model.values() if (r := _correlate(stats.spearmanr, part)) is not None
-    ]
+    within = [r for part in by_model.values() if (r := _correlate(part, ranked=True)) is not None]
     return {
-        "pearson": _correlate(stats.pearsonr, scored),
-        "spearman": _correlate(stats.spearmanr, scored),
+        "pearson": _correlate(scored, ranked=False),
+        "spearman": _correlate(scored, ranked=True),
         "spearman_within_models": _rounded(fmean(within)) if within else None,
     }
 
 
-def _correlate(method: Any, scored: Sequence[Scored]) -> float | None:
-    sides = [s.score for s in scored], [s.reference for s in scored]
-    return _rounded(method(*sides).statistic) if all(len(set(side)) > 1 for side in sides) else None
+def _correlate(scored: Sequence[Scored], *, ranked: bool) -> float | None:
+    *sides, weights = _columns(scored)
+    if not all(len(set(side)) > 1 for side in sides):
+        return None
+    spread = np.cov([_ranks(s, weights) if ranked else s for s in sides], aweights=weights)
+    return _rounded(spread[0, 1] / math.sqrt(spread[0, 0] * spread[1, 1]))
 
 
 def _divergence(scored: Sequence[Scored]) -> Divergence:
     """Between the two lists of scores, each scaled to add up to 1, in bits."""
-    sides = [s.score for s in scored], [s.reference for s in scored]
+    scores, references, weights = _columns(scored)
+    sides = scores * weights, references * weights
     if not all(map(any, sides)):
         return {"js_divergence": None, "js_distance": None}
     distance = float(np.nan_to_num(jensenshannon(*sides, base=2)))  # NaN is a rounding below 0.

@@ -1,25 +1,24 @@
 """What a report comes to, in plain words."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from onesense.labels.verdicts import HUMAN
-from onesense.reports.presentation import counted, model_name
-from onesense.reports.shapes import Change, Difference, Names, Rate, Report, Result
+from onesense.reports.presentation import counted, model_name, redraws_basis
+from onesense.reports.shapes import Names, Rate, Report, Result
 
 # An interval wider than this many points answers nothing.
 _WIDEST = 30
 _MODELS_NAMED = 4
 # Below this mean entropy, a word with two senses gets the same one about nine times in ten.
 _BIASED_BELOW = 0.5
-_Headline = Literal["hdr", "faithfulness", "proper_name"]
+_Headline = Literal["hdr", "wsr", "faithfulness", "proper_name"]
 _DRAWN = {
     "hdr": "two senses of a word at once",
+    "wsr": "another sense than the one meant",
     "faithfulness": "what was meant",
     "proper_name": "the word as a proper name",
 }
-_GOALS = ("the single-sense rate", "faithfulness")
 
 
 def answer(report: Report) -> list[str]:
@@ -39,9 +38,11 @@ def answer(report: Report) -> list[str]:
         lines += _rate_sentences(report, pooled or rows, "proper_name")
     metric: _Headline = "hdr" if any(row["hdr"] for row in rows) else "faithfulness"
     lines += _rate_sentences(report, [*pooled, *named], metric)
+    lines += _rate_sentences(report, pooled or rows, "wsr")
     if not named:
         lines += _spread([row for row in rows if not row["control"]], metric)
     lines += _trust(report, (pooled or rows)[0])
+    lines += _redrawing(report, strategy)
     lines += report["advice"].values()
     return lines + list(_bias(report, strategy))
 
@@ -110,6 +111,19 @@ def _trust(report: Report, row: Result) -> Iterator[str]:
         yield f"That is by the judge {judge}, whose error on this has not been measured."
 
 
+def _redrawing(report: Report, strategy: str) -> Iterator[str]:
+    """For the first row, which pools the models where there are several."""
+    rows = (row for row in report["redraws"] if row["strategy"] == strategy and not row["control"])
+    if (row := next(rows, None)) and row["before"]["value"]:
+        before, after = row["before"], row["after"]
+        yield (
+            f"Checking each image and drawing again, up to {row['tries']} tries, would take"
+            f" duplicates from {before['value']:.1f}% to {after['value']:.1f}% (95% interval"
+            f" {after['low']:.1f} to {after['high']:.1f}) for {row['model']}, at"
+            f" {row['draws']:.2f} draws an image. {redraws_basis(row)}"
+        )
+
+
 def _bias(report: Report, strategy: str) -> Iterator[str]:
     biased = [
         row
@@ -121,53 +135,3 @@ def _bias(report: Report, strategy: str) -> Iterator[str]:
     if biased:
         names = ", ".join(f"{row['model']} ({row['entropy']:.2f})" for row in biased)
         yield f"Biased toward one sense of each word, by mean entropy from 0 to 1: {names}."
-
-
-def advice(report: Report) -> dict[str, str]:
-    """For each model that ran raw and rewritten prompts: which to use, if the data can tell."""
-    by_model: dict[str, list[Difference]] = defaultdict(list)
-    for difference in report["differences"]:
-        if difference["judge"] == report["judge"] and _goals(difference):
-            by_model[difference["model"]].append(difference)
-    return {model: _choice(differences) for model, differences in by_model.items()}
-
-
-def _choice(differences: Sequence[Difference]) -> str:
-    model = model_name(differences[0])
-    helpful = [d for d in differences if _gains(d) and not _losses(d)]
-    if helpful:
-        best = max(helpful, key=lambda d: sum(change["low"] for change in _gains(d).values()))
-        rest = "".join(f" {_effect(other)}." for other in differences if other is not best)
-        return f"Use {best['strategy']} prompts with {model}. {_effect(best)}.{rest}"
-    effects = " ".join(f"{_effect(difference)}." for difference in differences)
-    if all(_losses(d) and not _gains(d) for d in differences):
-        return f"Keep the raw prompts with {model}. {effects}"
-    return f"The data cannot tell which prompts to use with {model}. {effects}"
-
-
-def _effect(difference: Difference) -> str:
-    clear = [
-        f"{verb} {goal} from {change['before']:.1f}% to {change['after']:.1f}% ({_range(change)})"
-        for verb, changes in (("raise", _gains(difference)), ("lower", _losses(difference)))
-        for goal, change in changes.items()
-    ]
-    unclear = " or ".join(f"{goal} ({_range(c)})" for goal, c in _goals(difference).items())
-    effect = " and ".join(clear) or f"make no clear change to {unclear}"
-    return f"The {difference['strategy']} prompts {effect}"
-
-
-def _range(change: Rate) -> str:
-    return f"{change['low']:+.1f} to {change['high']:+.1f} points"
-
-
-def _goals(difference: Difference) -> dict[str, Change]:
-    changes = difference["single_sense"], difference["faithfulness"]
-    return {goal: change for goal, change in zip(_GOALS, changes, strict=True) if change}
-
-
-def _gains(difference: Difference) -> dict[str, Change]:
-    return {goal: change for goal, change in _goals(difference).items() if change["low"] > 0}
-
-
-def _losses(difference: Difference) -> dict[str, Change]:
-    return {goal: change for goal, change in _goals(difference).items() if change["high"] < 0}

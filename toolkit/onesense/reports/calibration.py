@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onesense.core.errors import OnesenseError
-from onesense.reports.agreement import Decisions, decision_figures
+from onesense.reports.agreement import Decisions, Numbers, decision_figures
 from onesense.reports.judge_pairs import Level, default_level, paired_scores
 from onesense.runs.rescoring import add_rescored_judge
 from onesense.runs.store import open_run
@@ -43,7 +43,7 @@ def calibrate(
     scored = paired_scores(run, judge, reference, level)
     if any(row.verdicts[judge].cut_short for row in run.rows() if judge in row.verdicts):
         raise OnesenseError(f"{judge!r} has scores that were cut short. A fit needs all votes.")
-    scores = np.array([entry.score for entry in scored])
+    scores, weights = np.array([(entry.score, entry.weight) for entry in scored], float).T
     truth = np.array([s.reference >= run.spec.judges[reference].threshold for s in scored])
     positives = {entry.case for entry, yes in zip(scored, truth, strict=True) if yes}
     if len(positives) < 2 or truth.all():
@@ -58,25 +58,25 @@ def calibrate(
     said = np.zeros(len(scored), dtype=bool)
     for fold in set(folds.tolist()):
         held = folds == fold
-        said[held] = scores[held] >= best_threshold(scores[~held], truth[~held])
+        said[held] = scores[held] >= best_threshold(scores[~held], truth[~held], weights[~held])
     fit: Fit = {
         "reference": reference,
         "level": level,
         "labels": len(scored),
         "words": len(words),
-        "threshold": best_threshold(scores, truth),
-        "before": decision_figures(scores >= run.spec.judges[judge].threshold, truth),
-        "held_out": decision_figures(said, truth),
+        "threshold": best_threshold(scores, truth, weights),
+        "before": decision_figures(scores >= run.spec.judges[judge].threshold, truth, weights),
+        "held_out": decision_figures(said, truth, weights),
     }
     label = f"{judge}+calibrated"
     add_rescored_judge(run, judge, fit["threshold"], label, dict(fit))
     return {"judge": label, **fit}
 
 
-def best_threshold(scores: NDArray[np.float64], truth: NDArray[np.bool_]) -> float:
+def best_threshold(scores: Numbers, truth: NDArray[np.bool_], weights: Numbers) -> float:
     """Midway between the lowest score that is accepted and the next one down."""
     levels, index = np.unique(-scores, return_inverse=True)
-    accepted, found = np.cumsum(np.bincount(index)), np.cumsum(np.bincount(index, truth))
-    best = int(np.argmax(found / (accepted + truth.sum())))
+    accepted, found = (np.cumsum(np.bincount(index, part)) for part in (weights, weights * truth))
+    best = int(np.argmax(found / (accepted + found[-1])))
     below = -levels[best + 1] if best + 1 < len(levels) else 0.0
     return max(float(-levels[best] + below) / 2, 1e-9)

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from onesense.core.nouns import Case
+from onesense.reports.presentation import case_name
 from onesense.runs.store import Row
 from onesense.runs.views import JudgeView
 from onesense.stats.metrics import is_miss, outcomes, word_of
@@ -14,6 +15,7 @@ from onesense.stats.metrics import is_miss, outcomes, word_of
 VERDICTS = ("duplicate", "not what was meant", "no sense", "fine", "not scored")
 WORST = 24
 PICTURES = 300
+Part = TypeVar("Part")
 
 
 class Entry(NamedTuple):
@@ -29,9 +31,9 @@ class Entry(NamedTuple):
 
 
 def subjects(case: Case) -> list[str]:
-    """Its homonyms, or else its text."""
+    """The homonyms of an English prompt, or else its name in tables."""
     words = (word_of(case, reading) for reading in case.readings if reading.kind == "lexical")
-    return list(dict.fromkeys(words)) or [case.text]
+    return list(dict.fromkeys(() if case.translation else words)) or [case_name(case)]
 
 
 def ranked(rows: Sequence[Row], view: JudgeView) -> list[Entry]:
@@ -59,24 +61,41 @@ def worst(entries: Sequence[Entry]) -> list[Entry]:
     return [entry for entry in entries[:WORST] if entry.verdict == entries[0].verdict]
 
 
-def selection(entries: Sequence[Entry]) -> list[Entry]:
-    """As many as a page can hold, still in order: the worst, then some for each filter to find.
+def by_case(entries: Sequence[Entry]) -> list[list[int]]:
+    """The positions of each case's pictures. Cases with most duplicates lead, then most misses."""
+    cases: dict[str, list[int]] = defaultdict(list)
+    for index, entry in enumerate(entries):
+        cases[entry.row.case.id].append(index)
 
-    Each word gives a picture in turn, of another strategy or verdict than it gave before.
+    def faults(pictures: list[int]) -> list[float]:
+        verdicts = [entries[index].verdict for index in pictures]
+        return [-sum(map(verdicts.count, VERDICTS[:end])) / len(verdicts) for end in (1, 3)]
+
+    return sorted(cases.values(), key=faults)
+
+
+def selection(entries: Sequence[Entry]) -> list[Entry]:
+    """As many as a page can hold, still in order: the worst pictures, then the worst words'.
+
+    In each turn, a word gives a picture of every strategy, with another verdict than before.
     """
-    chosen = dict.fromkeys(range(len(worst(entries))))
-    piles: dict[str, dict[tuple[str, str], list[int]]] = defaultdict(lambda: defaultdict(list))
-    for index, (row, verdict, _) in enumerate(entries):
-        piles[row.case.id][row.prompt.strategy, verdict].append(index)
-    for index in _in_turn([_in_turn(kinds.values()) for kinds in piles.values()]):
-        if len(chosen) == PICTURES:
+    turns = []
+    for pictures in by_case(entries):
+        piles: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for index in pictures:
+            piles[entries[index].row.prompt.strategy][entries[index].verdict].append(index)
+        turns.append(zip_longest(*(_in_turn(verdicts.values()) for verdicts in piles.values())))
+    chosen = set(range(len(worst(entries))))
+    for turn in _in_turn(turns):
+        more = set(turn) - {None} - chosen
+        if len(chosen) + len(more) > PICTURES:
             break
-        chosen[index] = None
+        chosen |= more
     return [entries[index] for index in sorted(chosen)]
 
 
-def _in_turn(piles: Iterable[Iterable[int]]) -> Iterator[int]:
-    return (index for turn in zip_longest(*piles) for index in turn if index is not None)
+def _in_turn(piles: Iterable[Iterable[Part]]) -> Iterator[Part]:
+    return (part for turn in zip_longest(*piles) for part in turn if part is not None)
 
 
 def _verdict(row: Row, shown: set[str]) -> str:

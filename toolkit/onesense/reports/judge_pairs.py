@@ -1,13 +1,16 @@
 """Two judges' scores of the same things, side by side."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from onesense.core.errors import OnesenseError, unknown
 from onesense.core.nouns import DUPLICATE, Case
 from onesense.core.tables import read_table
+from onesense.labels.tasks import Item, item_of
+from onesense.labels.verdicts import HUMAN
+from onesense.labels.weighting import label_weights, sampling_audit
 from onesense.runs.store import Row, Run
 from onesense.stats.metrics import duplicate_score, ranked_senses
 
@@ -27,6 +30,8 @@ class Scored(NamedTuple):
     reference: float
     # One of the two gives only its judge's decision.
     cut_short: bool = False
+    # How many images it stands for.
+    weight: float = 1
 
 
 def default_level(run: Run) -> Level:
@@ -37,19 +42,30 @@ def default_level(run: Run) -> Level:
 def paired_scores(
     run: Run, judge: str, reference: str, level: Level, factor: str = "top-2"
 ) -> list[Scored]:
-    """Each image, or each reading of each image, that both judges have scored."""
+    """Each image, or each reading of each image, that both judges have scored.
+
+    Where an audit chose what people saw, only its sample counts, with its weights.
+    """
     for name in (judge, reference):
         if name not in run.spec.judges:
             raise unknown("judge in this run", name, run.spec.judges)
-    paired = []
-    for row in _distinct_images(run):
+    rows, paired = list(run.rows()), []
+    audit = sampling_audit(run, rows) if HUMAN in (judge, reference) else None
+    labelled = {item for row in rows if row.scores(HUMAN) and (item := item_of(row))}
+    weights = label_weights(audit, labelled) if audit else None
+    for item, row in _distinct_images(rows).items():
+        if not (weight := 1 if weights is None else weights.get(item)):
+            continue
         ours = _units(row.case, row.scores(judge), level, factor)
         theirs = _units(row.case, row.scores(reference), level, "top-2")
         cut = any(v.cut_short for name, v in row.verdicts.items() if name in (judge, reference))
         units = ours.keys() & theirs.keys()
-        paired += [Scored(row.case.id, row.model, ours[u], theirs[u], cut) for u in sorted(units)]
+        paired += [
+            Scored(row.case.id, row.model, ours[u], theirs[u], cut, weight) for u in sorted(units)
+        ]
     if not paired:
-        raise OnesenseError(f"No {level} score is shared by {judge!r} and {reference!r}.")
+        where = " in the audit's sample" * bool(audit)
+        raise OnesenseError(f"No {level} score is shared by {judge!r} and {reference!r}{where}.")
     return paired
 
 
@@ -67,7 +83,7 @@ def rated_scores(run: Run, judge: str, ratings: Path, column: str) -> list[Score
             raise entry.error(f"the rating {entry[column]!r} is not a number")
         rated[entry.required("file")] = rating
     paired = []
-    for row in _distinct_images(run):
+    for row in _distinct_images(run.rows()).values():
         file = row.image.origin.file if row.image and row.image.origin else row.path
         if file in rated and (scores := row.scores(judge)):
             if row.verdicts[judge].cut_short:
@@ -81,9 +97,8 @@ def rated_scores(run: Run, judge: str, ratings: Path, column: str) -> list[Score
     return paired
 
 
-def _distinct_images(run: Run) -> Iterator[Row]:
-    made = (row for row in run.rows() if row.path)
-    yield from {(row.image and row.image.id, row.case.id): row for row in made}.values()
+def _distinct_images(rows: Iterable[Row]) -> dict[Item, Row]:
+    return {item: row for row in rows if (item := item_of(row))}
 
 
 def _units(

@@ -118,9 +118,7 @@ def _about_the_labels(result: Report) -> Iterator[str]:
     if any(
         row["judge"] == HUMAN and row["unscored"] > row["disputed"] for row in result["results"]
     ):
-        yield "The human rows cover only the images that have labels." + (
-            " An audit favours likely duplicates, so read the corrected rates." * bool(audited)
-        )
+        yield "The human rows cover only the images that have labels."
     for row in (row for row in result["results"] if row["disputed"]):
         rate, name = (row["hdr"], "HDR") if row["hdr"] else (row["faithfulness"], "faithfulness")
         bounds = rate.get("bounds") if rate else None

@@ -21,7 +21,7 @@ from onesense.reports.tiles import Tile, tiles
 from onesense.runs.store import Row, Run, open_run
 from onesense.runs.views import judge_view
 
-_MISSED_ROWS = 12
+_WORST_ROWS = 12
 _OPEN_WORD_ROWS = 12
 _FOLDED_ROWS = 2000
 _BARS = 60
@@ -60,12 +60,13 @@ def write_report(
     write_atomically(target / "report.json", json.dumps(result, indent=1).encode())
     write_atomically(target / "report.csv", report_csv(result).encode("utf-8-sig"))
     write_atomically(target / "senses.csv", senses_csv(result).encode("utf-8-sig"))
-    write_atomically(target / "report.html", _page(run, rows, result).encode())
+    write_atomically(target / "report.html", _page(run, rows, result, judge).encode())
     return result
 
 
-def _page(run: Run, rows: Sequence[Row], result: Report) -> str:
-    name = run.folder.resolve().name
+def _page(run: Run, rows: Sequence[Row], result: Report, judge: str | None) -> str:
+    name, judge = run.folder.resolve().name, judge or result["judge"]
+    cases = presentation.by_lead_judge(result, result["by_case"])
     by_type = result["by_type"] if len({case.type for case in run.spec.cases}) > 1 else []
     by_type = sorted(by_type, key=lambda row: row["type"])
     words = presentation.least_diverse_first(presentation.by_lead_judge(result, result["senses"]))
@@ -79,10 +80,12 @@ def _page(run: Run, rows: Sequence[Row], result: Report) -> str:
         plot=rates_plot(result["results"]) if 1 < len(result["results"]) <= _BARS else [],
         corrected=presentation.corrected_table(result["corrected"]),
         differences=presentation.changes_table(result["differences"]),
-        gallery=_gallery(run, rows, result["judge"]),
-        missed=presentation.missed_table(
-            presentation.by_lead_judge(result, result["by_case"]), _MISSED_ROWS
-        ),
+        redraws=presentation.redraws_table(result["redraws"]),
+        pictures_by=judge,
+        browse=f"onesense demo --browse {shlex.quote(name)}",
+        gallery=_gallery(run, rows, judge),
+        duplicated=presentation.worst_cases_table(cases, "Duplicated", _WORST_ROWS),
+        missed=presentation.worst_cases_table(cases, "Missed", _WORST_ROWS),
         diversity=presentation.diversity_table(
             presentation.by_lead_judge(result, result["diversity"])
         ),
@@ -92,7 +95,7 @@ def _page(run: Run, rows: Sequence[Row], result: Report) -> str:
         by_type=presentation.rates_table(by_type, "type"),
         type_plot=rates_plot(by_type) if len(by_type) <= _BARS else [],
         by_case=presentation.rates_table(
-            sorted(result["by_case"], key=lambda row: row["case"])[:_FOLDED_ROWS], "case"
+            presentation.worst_cases_first(result["by_case"])[:_FOLDED_ROWS], "case"
         ),
         settings=_settings(run),
     )
@@ -102,9 +105,11 @@ def _gallery(run: Run, rows: Sequence[Row], judge: str | None) -> _Gallery:
     view = judge_view(run.spec, judge)
     every = gallery.ranked(rows, view)
     entries = gallery.selection(every)
+    # A word whose pictures found no room is offered too, and the page says where they are.
+    offered = entries + [every[case[0]] for case in gallery.by_case(every)[: gallery.PICTURES]]
     filters = {
         name: sorted(
-            {value for entry in entries for value in values(entry)},
+            {value for entry in offered for value in values(entry)},
             key=gallery.VERDICTS.index if name == "verdict" else str.casefold,
         )
         for name, values in _FILTERS.items()

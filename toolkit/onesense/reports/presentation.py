@@ -1,14 +1,14 @@
 """Results in words, shared by the terminal and the page."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
-from onesense.core.nouns import DUPLICATE, Case
+from onesense.core.nouns import DUPLICATE, Case, Reading
 from onesense.core.text_table import Cell, TextTable
 from onesense.labels.verdicts import HUMAN
 from onesense.reports.rates import COUNTS
 from onesense.reports.senses import LEAST_IMAGES
-from onesense.reports.shapes import Diversity, Names, Report, Result, WordSenses
+from onesense.reports.shapes import Diversity, Names, Redraws, Report, Result, WordSenses
 from onesense.stats.metrics import METRICS, NO_DUPLICATE, SENSE_METRICS, sense_name
 
 Named = TypeVar("Named", bound=Names)
@@ -20,6 +20,11 @@ def counted(count: int, noun: str) -> str:
 
 def model_name(result: Mapping[str, Any]) -> str:
     return f"{result['model']} (control)" if result["control"] else result["model"]
+
+
+def case_name(case: Case) -> str:
+    """As its prompt reads. An id such as "pp-012" tells a reader nothing."""
+    return f"{case.text} ({case.translation})" if case.translation else case.text
 
 
 def rates_table(results: Sequence[Mapping[str, Any]], by: str | None = None) -> TextTable:
@@ -58,7 +63,32 @@ def changes_table(results: Sequence[Mapping[str, Any]]) -> TextTable:
         interval = f"{value['low']:+.1f} to {value['high']:+.1f}"
         return Cell(f"{value['value']:+.1f} from {value['before']:.1f}", interval)
 
-    return _table(results, None, [], change)
+    named = [{**r, "judge": r["judge"] + ", corrected" * r.get("corrected", 0)} for r in results]
+    return _table(named, None, [], change)
+
+
+def redraws_table(results: Sequence[Redraws]) -> TextTable:
+    def line(row: Redraws) -> list[Cell]:
+        rates = row["before"], row["after"]
+        return [
+            *map(Cell, (model_name(row), row["strategy"])),
+            *(Cell(f"{r['value']:.1f}", f"{r['low']:.1f}–{r['high']:.1f}") for r in rates),
+            Cell(f"{row['draws']:.2f}"),
+            Cell("people's labels" if row["labelled"] else "the judge, on its own work"),
+        ]
+
+    headers = ["Model", "Strategy", "HDR as drawn", "HDR checked", "Draws an image", "Counted by"]
+    return TextTable(headers, [line(row) for row in results], 2)
+
+
+def redraws_basis(row: Redraws) -> str:
+    if row["labelled"]:
+        labels = counted(row["labelled"], "label")
+        return f"The judge {row['judge']} chooses, and {labels} from people count what it leaves."
+    return (
+        f"The judge {row['judge']} is marking its own work: the duplicates that it misses stay,"
+        " and only people's labels can count them."
+    )
 
 
 def corrected_table(results: Sequence[Mapping[str, Any]]) -> TextTable:
@@ -97,13 +127,19 @@ def _table(
     names = [name for name in (by, "model", "strategy", "judge") if name]
     metrics = telling_metrics(results)
     rows = [
-        [Cell(model_name(r) if name == "model" else r[name] or "none") for name in names]
+        [Cell(_name(r, name)) for name in names]
         + [Cell(f"{r[count]:,}") for count in counts]
         + [cell(r, m) if r[m] else Cell(_why_no_figure(r, m)) for m in metrics]
         for r in results
     ]
     headers = [name.capitalize() for name in names + counts] + [METRICS[m] for m in metrics]
     return TextTable(headers, rows, len(names))
+
+
+def _name(result: Mapping[str, Any], column: str) -> str:
+    if column == "model":
+        return model_name(result)
+    return result.get("name" if column == "case" else column) or result[column] or "none"
 
 
 def _why_no_figure(result: Mapping[str, Any], metric: str) -> str:
@@ -118,18 +154,36 @@ def _why_no_figure(result: Mapping[str, Any], metric: str) -> str:
     return "does not apply"
 
 
-def missed_table(by_case: Sequence[Result], most: int) -> TextTable:
-    """The cases that go wrong most often, for each model and strategy apart."""
-    missed = [(share, row) for row in by_case if (share := row["missed"])]
-    missed.sort(key=lambda entry: (-entry[0], entry[1]["unscored"] - entry[1]["images"]))
+def worst_cases_table(
+    by_case: Sequence[Result], fault: Literal["Duplicated", "Missed"], most: int
+) -> TextTable:
+    """The cases that have this fault most often, for each model and strategy apart."""
+    shares = (
+        (_duplicated(row) if fault == "Duplicated" else row["missed"], row) for row in by_case
+    )
+    worst = [(share, row) for share, row in shares if share]
+    worst.sort(key=lambda entry: (-entry[0], entry[1]["unscored"] - entry[1]["images"]))
     rows = [
         [
-            *map(Cell, (row["case"], model_name(row), row["strategy"], f"{share:.1f}%")),
+            *map(Cell, (row["name"], model_name(row), row["strategy"], f"{share:.1f}%")),
             Cell(f"{row['images'] - row['unscored']:,}"),
         ]
-        for share, row in missed[:most]
+        for share, row in worst[:most]
     ]
-    return TextTable(["Case", "Model", "Strategy", "Missed", "Scored images"], rows, 3)
+    return TextTable(["Case", "Model", "Strategy", fault, "Scored images"], rows, 3)
+
+
+def worst_cases_first(by_case: Sequence[Result]) -> list[Result]:
+    """A case's rows stay together, placed by the most duplicates among them, then misses."""
+    worst: dict[str, tuple[float, float]] = {}
+    for row in by_case:
+        faults = -_duplicated(row), -(row["missed"] or 0)
+        worst[row["case"]] = min(faults, worst.get(row["case"], faults))
+    return sorted(by_case, key=lambda row: (worst[row["case"]], row["case"]))
+
+
+def _duplicated(row: Result) -> float:
+    return row["hdr"]["value"] if row["hdr"] else 0
 
 
 def senses_table(words: Sequence[WordSenses]) -> TextTable:
@@ -182,12 +236,23 @@ def finding(case: Case, shown: set[str] | None, *, brief: bool = False) -> str:
         return "shows several senses" if DUPLICATE in shown else "shows one sense at most"
     found = [reading for reading in case.readings if reading.id in shown]
     found = [reading for reading in found if reading.kind != "stated"] or found
-    names = ", ".join(
-        sense_name(r) if r.group == "sense" or (brief and r.kind == "lexical") else r.phrase
-        for r in found
-    )
+    names = _readings(found, brief=brief)
     if not found:
         return "shows none of the readings"
     if len(found) == 2 and found[0].group == found[1].group:
         return f"shows both: {names}"
     return f"shows: {names}"
+
+
+def what_was_meant(case: Case, meant: Sequence[str]) -> str | None:
+    """None where the prompt was taken in every way, or just as it is written."""
+    wanted = [r for r in case.readings if r.id in meant and r.kind != "stated"]
+    is_choice = 0 < len(wanted) < len(case.readings)
+    return f"meant: {_readings(wanted, brief=True)}" if is_choice else None
+
+
+def _readings(readings: Iterable[Reading], *, brief: bool) -> str:
+    return ", ".join(
+        sense_name(r) if r.group == "sense" or (brief and r.kind == "lexical") else r.phrase
+        for r in readings
+    )

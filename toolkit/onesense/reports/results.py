@@ -12,18 +12,22 @@ from onesense.judges import Accuracy, measured_accuracy
 from onesense.labels.aggregation import DISPUTED, NOT_AGGREGATED
 from onesense.labels.audit import Audit, load_audit
 from onesense.labels.verdicts import HUMAN
-from onesense.reports.answer import advice, answer
-from onesense.reports.pairs import pair_up, paired_changes
+from onesense.labels.weighting import rated_views, sampling_audit
+from onesense.reports.advice import Trial, advise
+from onesense.reports.answer import answer
+from onesense.reports.differences import differences, trusted
+from onesense.reports.presentation import by_lead_judge, case_name, model_name
 from onesense.reports.rates import Tally, joined_by_case, summarise, tallies
+from onesense.reports.redraws import redraws
 from onesense.reports.senses import diversity, word_senses
 from onesense.reports.shapes import (
     Corrected,
-    Difference,
     Flagged,
     JudgeError,
     JudgeFacts,
     Names,
     Rate,
+    Redraws,
     Report,
     StoppedEarly,
 )
@@ -31,7 +35,7 @@ from onesense.reports.spreadsheets import report_csv as report_csv
 from onesense.runs.spec import Spec
 from onesense.runs.status import Problem, problems
 from onesense.runs.store import Row, Run, open_run
-from onesense.runs.views import group_rows, judge_views
+from onesense.runs.views import JudgeView, group_rows
 from onesense.stats.intervals import rate
 from onesense.stats.metrics import rival_senses, word_of
 
@@ -55,7 +59,7 @@ def run_report(run: Run, rows: Sequence[Row], width: float, judge: str | None = 
     spec, audit = run.spec, load_audit(run.folder)
     if judge is not None and judge not in spec.judges:
         raise unknown("judge in this run", judge, spec.judges)
-    cases = {row.case.id: row.case for row in rows}.values()
+    views, cases = rated_views(run, rows), {row.case.id: row.case for row in rows}.values()
     words = {word_of(c, r) for c in cases for r in c.readings if r.kind == "lexical"}
     result: Report = {
         "format": REPORT_FORMAT,
@@ -68,8 +72,14 @@ def run_report(run: Run, rows: Sequence[Row], width: float, judge: str | None = 
         "flagged": _flagged(spec, rows),
         "results": [],
         "pooled": [],
-        "differences": list(_differences(spec, rows)),
+        "differences": [
+            difference
+            for model, group in group_rows(rows, lambda row: row.model).items()
+            for view in views
+            for difference in differences(_names(spec, model, "", view.judge), group, view, audit)
+        ],
         "corrected": _corrected(spec, rows, audit, width) if audit else [],
+        "redraws": [],
         "by_type": [],
         "by_case": [],
         "senses": [],
@@ -84,24 +94,33 @@ def run_report(run: Run, rows: Sequence[Row], width: float, judge: str | None = 
         "warnings": _warnings(rows),
         "problems": [p for p in problems(rows) if p["cause"] not in (DISPUTED, NOT_AGGREGATED)],
     }
-    _add_rates(result, spec, rows)
+    _add_rates(result, spec, rows, views)
+    if judge not in {view.judge for view in views}:  # An audit's labels enter as corrections.
+        judge = None
     result["judge"] = judge or (audit.judge if audit else _busiest_judge(spec, result))
-    result["advice"] = advice(result)
+    result["advice"] = dict(_advice(result, len(cases)))
+    # People do not stand by to check each draw.
+    checkers = [view for view in views if view.judge not in (None, HUMAN)]
+    if checker := max(checkers, key=lambda view: view.judge == result["judge"], default=None):
+        result["redraws"] = list(_redraws(spec, rows, checker, sampling_audit(run, rows)))
     result["answer"] = answer(result)
     return result
 
 
-def _add_rates(result: Report, spec: Spec, rows: Sequence[Row]) -> None:
+def _add_rates(result: Report, spec: Spec, rows: Sequence[Row], views: Sequence[JudgeView]) -> None:
     real: dict[tuple[str, str | None], list[list[Tally]]] = defaultdict(list)
     for (model, strategy), group in _by_model_and_strategy(rows).items():
-        for view in judge_views(spec):
+        for view in views:
             names, parts = _names(spec, model, strategy, view.judge), tallies(group, view)
             result["results"].append({**names, **summarise(parts)})
             result["by_type"] += [
                 {**names, "type": name, **summarise([p for p in parts if p.case.type == name])}
                 for name in dict.fromkeys(part.case.type for part in parts)
             ]
-            result["by_case"] += [{**names, "case": p.case.id, **summarise([p])} for p in parts]
+            result["by_case"] += [
+                {**names, "case": p.case.id, "name": case_name(p.case), **summarise([p])}
+                for p in parts
+            ]
             senses = list(word_senses(names, parts))
             result["senses"] += senses
             result["diversity"] += diversity(names, senses)
@@ -109,8 +128,7 @@ def _add_rates(result: Report, spec: Spec, rows: Sequence[Row]) -> None:
                 real[strategy, view.judge].append(parts)
     for (strategy, judge), models in real.items():
         if len(models) > 1:
-            label = f"all {len(models)} models"
-            names = {"model": label, "control": False, "strategy": strategy, "judge": judge}
+            names = _pooled_names(len(models), strategy, judge)
             joined = joined_by_case([part for parts in models for part in parts])
             result["pooled"].append({**names, **summarise(joined)})
             drawn_by = Counter(
@@ -119,14 +137,33 @@ def _add_rates(result: Report, spec: Spec, rows: Sequence[Row]) -> None:
             result["senses"] += [s for s in word_senses(names, joined) if drawn_by[s["word"]] > 1]
 
 
-def _differences(spec: Spec, rows: Sequence[Row]) -> Iterator[Difference]:
-    groups = _by_model_and_strategy(rows)
-    for (model, strategy), group in groups.items():
-        raw = groups.get((model, "raw")) if strategy != "raw" else None
-        for view in judge_views(spec):
-            if raw and (pairs := pair_up(raw, group, view, any_intent=True)):
-                names = _names(spec, model, strategy, view.judge)
-                yield cast(Difference, {**names, "baseline": "raw", **paired_changes(pairs)})
+def _advice(result: Report, cases: int) -> Iterator[tuple[str, str]]:
+    judged = by_lead_judge(result, result["differences"])
+    for model in dict.fromkeys(difference["model"] for difference in judged):
+        found = trusted([difference for difference in judged if difference["model"] == model])
+        trials = [Trial(difference["strategy"], difference) for difference in found]
+        if said := advise(model_name(found[0]), trials, cases, corrected=found[0]["corrected"]):
+            yield model, said
+
+
+def _redraws(
+    spec: Spec, rows: Sequence[Row], view: JudgeView, audit: Audit | None
+) -> Iterator[Redraws]:
+    for strategy, drawn in group_rows(rows, lambda row: row.prompt.strategy).items():
+        models = group_rows(drawn, lambda row: row.model)
+        found = [
+            result
+            for model, group in models.items()
+            for result in redraws(_names(spec, model, strategy, view.judge), group, view, audit)
+        ]
+        if len(real := [result["model"] for result in found if not result["control"]]) > 1:
+            pooled = [row for model in real for row in models[model]]
+            yield from redraws(_pooled_names(len(real), strategy, view.judge), pooled, view, audit)
+        yield from found
+
+
+def _pooled_names(models: int, strategy: str, judge: str | None) -> Names:
+    return {"model": f"all {models} models", "control": False, "strategy": strategy, "judge": judge}
 
 
 def _by_model_and_strategy(rows: Sequence[Row]) -> dict[tuple[str, str], list[Row]]:

@@ -21,11 +21,16 @@ class ObservedRate(Rate):
     bounds: NotRequired[list[float]]
 
 
-class Change(Rate):
-    """A paired difference in points, and the two rates over those pairs."""
+class Shift(Rate):
+    """A difference in points, and the two rates."""
 
     before: float
     after: float
+
+
+class Change(Shift):
+    """Over `pairs` pairs of images."""
+
     pairs: int
 
 
@@ -78,10 +83,27 @@ class Summary(ByMetric[ObservedRate]):
 class Result(Names, Summary):
     type: NotRequired[str]
     case: NotRequired[str]
+    # What tables and filters call the case.
+    name: NotRequired[str]
 
 
 class Difference(Names, ByMetric[Change]):
     baseline: str
+    corrected: bool
+
+
+class Redraws(Names):
+    """HDR as drawn, and with up to `tries` tries for an image that the judge passes.
+
+    `draws` is the mean for each image delivered. With none `labelled`, both rates are the judge's.
+    """
+
+    tries: int
+    images: int
+    draws: float
+    before: Rate
+    after: Rate
+    labelled: int
 
 
 class Corrected(Names, ByMetric[CorrectedRate]):
@@ -163,6 +185,7 @@ class Report(TypedDict):
     pooled: list[Result]
     differences: list[Difference]
     corrected: list[Corrected]
+    redraws: list[Redraws]
     by_type: list[Result]
     by_case: list[Result]
     senses: list[WordSenses]

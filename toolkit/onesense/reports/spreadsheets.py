@@ -17,7 +17,7 @@ def report_csv(result: Report) -> str:
     columns = [*_NAMES, "type", "case", *COUNTS]
     columns += [metric + suffix for metric in METRICS for suffix in _BOUNDS]
     columns += [f"{metric}_images" for metric in METRICS]
-    columns += ["missed", *RARE_COUNTS, "judge_found", "judge_false_alarms", "correct_with"]
+    columns += ["missed", *RARE_COUNTS, "judge_found", "judge_false_alarms", "correct_with", "name"]
     corrected = [{**row, "judge": f"{row['judge']}, corrected"} for row in result["corrected"]]
     rows = (*result["results"], *corrected, *result["by_type"], *result["by_case"])
     return to_csv(columns, (_flattened(row, result) for row in rows))

@@ -10,7 +10,7 @@ from PIL import Image
 from onesense.core.errors import OnesenseError
 from onesense.core.nouns import Case, Prompt, Region
 from onesense.core.pictures import data_url, read_picture
-from onesense.reports.presentation import finding, model_name
+from onesense.reports.presentation import finding, model_name, what_was_meant
 from onesense.runs.store import Row, Run
 from onesense.runs.views import JudgeView
 from onesense.stats.metrics import sense_name
@@ -34,6 +34,7 @@ class Tile:
     model: str
     prompt: Prompt
     finding: str
+    meant: str | None
     missed: bool | None
     duplicate: float | None
     boxes: list[Box]
@@ -74,6 +75,7 @@ def _tile(run: Run, row: Row, view: JudgeView) -> Tile:
         model=model_name({"model": row.model, "control": control}),
         prompt=row.prompt,
         finding=finding(row.case, view.shown(row), brief=True),
+        meant=what_was_meant(row.case, row.meant),
         missed=view.missed(row),
         duplicate=view.duplicate(row),
         boxes=boxes(row, view),
