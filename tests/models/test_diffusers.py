@@ -6,6 +6,7 @@ import diffusers
 import numpy as np
 import pytest
 import torch
+import transformers
 from diffusers.quantizers import DiffusersAutoQuantizer
 from diffusers.utils import convert_state_dict_to_diffusers
 from peft import LoraConfig, get_peft_model_state_dict
@@ -312,8 +313,8 @@ def test_each_process_quantizes_onto_its_own_gpu(tiny, monkeypatch):
         return current[-2]
 
     def from_pretrained(name, quantization_config, **options):
-        settings = quantization_config._resolve_quant_config(module_name="transformer")
-        chosen.append(DiffusersAutoQuantizer.from_config(settings).update_device_map(None))
+        quantizer = DiffusersAutoQuantizer.from_config(quantization_config)
+        chosen.append(quantizer.update_device_map(None))
         raise OnesenseError("No GPU is really here.")
 
     import bitsandbytes  # noqa: F401  It looks for CUDA as it is imported.
@@ -324,13 +325,50 @@ def test_each_process_quantizes_onto_its_own_gpu(tiny, monkeypatch):
     folder = str(tiny("flux"))
     for name, stand_in in cuda.items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
-    monkeypatch.setattr(diffusers.FluxPipeline, "from_pretrained", from_pretrained)
+    monkeypatch.setattr(_pipelines, "_large_components", lambda index: ["transformer"])
+    monkeypatch.setattr(diffusers.FluxTransformer2DModel, "from_pretrained", from_pretrained)
     for rank in (0, 1):
         runtime = Runtime(process=Process(rank, 2, rank))
         spec = resolve_model(Model(folder, quantize="4bit"), None, runtime)
         with pytest.raises(OnesenseError, match="really here"):
             _pipelines.load_pipeline(spec, runtime)
     assert chosen == [{"": "cuda:0"}, {"": "cuda:1"}]
+
+
+@pytest.mark.parametrize(("family", "large"), [("flux", 2), ("hidream", 3)])
+def test_quantized_parts_reach_the_gpu_one_at_a_time_when_offloaded(
+    tiny, monkeypatch, family, large
+):
+    """There is no GPU here, so a part counts as on it from its quantized load until it is moved."""
+    on_gpu, crowds, folder = [], [], str(tiny(family))
+    for base in (diffusers.ModelMixin, transformers.PreTrainedModel):
+
+        def load(kind, *name, quantization_config=None, real=base.from_pretrained.__func__, **more):
+            part = real(kind, *name, **more)
+            if quantization_config:
+                assert quantization_config.load_in_4bit
+                on_gpu.append(part)
+                crowds.append(len(on_gpu))
+                part.to = lambda device: device == "cpu" and on_gpu.pop()
+            return part
+
+        monkeypatch.setattr(base, "from_pretrained", classmethod(load))
+    spec = resolve_model(Model(folder, size=32, steps=2), None, CPU)
+    spec = replace(spec, weights=replace(spec.weights, quantize="4bit"))
+    pipeline = _pipelines._assemble(spec, is_offloaded=True)
+    assert crowds == [1] * large and not on_gpu
+    assert (pixels(DiffusersGenerator(pipeline, spec).render("palm", [0])[0]) == draw(folder)).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("StableCascadeDecoder", "bfloat16"), ("StableDiffusionXL", "float16")]
+)
+def test_half_precision_is_the_kind_that_the_model_supports(tmp_path, monkeypatch, name, dtype):
+    (tmp_path / "model_index.json").write_text(f'{{"_class_name": "{name}Pipeline"}}')
+    (tmp_path / "model.safetensors").touch()
+    monkeypatch.setattr(Runtime, "torch_device", lambda self: "cuda:0")
+    spec = ModelSpec(source="diffusers", weights=pin(str(tmp_path)))
+    assert generator_module("diffusers").prepare(spec, Runtime()).dtype == dtype
 
 
 def test_a_lora_changes_images_by_its_scale(tiny, tmp_path):

@@ -1,6 +1,7 @@
 """Every pipeline class in diffusers, by signature: most cannot be built small."""
 
 import inspect
+from functools import wraps
 
 import diffusers
 import pytest
@@ -10,6 +11,7 @@ from onesense import OnesenseError
 from onesense.models.generators import ModelSpec
 from onesense.models.generators._arguments import pipeline_arguments, with_call_defaults
 from onesense.models.generators._classes import pipeline_class
+from onesense.models.generators.diffusers import DiffusersGenerator
 from onesense.models.pipeline_calls import call_defaults
 
 # Text-to-image by their documentation, though AutoPipelineForText2Image does not list them.
@@ -72,3 +74,26 @@ def test_a_pipeline_does_not_rewrite_the_prompt_that_is_measured(name, switch):
     kind = pipeline_class(f"{name}Pipeline")
     assert call_defaults(kind)[switch]
     assert pipeline_arguments(kind, ModelSpec(source="diffusers"))[switch] is False
+
+
+def test_prx_does_not_clean_the_prompt_that_is_measured():
+    arguments = pipeline_arguments(diffusers.PRXPipeline, ModelSpec(source="diffusers"))
+    assert arguments["skip_text_cleaning"] is True
+
+
+@pytest.mark.parametrize("name", ["Cosmos2TextToImage", "BriaFibo2"])
+def test_steering_adds_to_a_built_in_negative_prompt(name):
+    real, sent = pipeline_class(f"{name}Pipeline"), []
+
+    class Recording(real):
+        components = {}  # noqa: RUF012
+
+        @wraps(real.__call__)
+        def __call__(self, *arguments, negative_prompt, **options):
+            sent.append(negative_prompt)
+            return ([],)
+
+    pipeline = object.__new__(Recording)
+    DiffusersGenerator(pipeline, ModelSpec(source="py")).render_steered("palm", "a tree", [0])
+    built_in = inspect.getmodule(real).DEFAULT_NEGATIVE_PROMPT
+    assert sent == [f"{built_in}, a tree"]

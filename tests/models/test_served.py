@@ -19,7 +19,7 @@ from onesense.core.pictures import encode
 from onesense.judges import JudgeSpec
 from onesense.models.completions import Choice
 from onesense.models.language import SYSTEM_AS_USER, Reply, Sampling
-from onesense.models.served import BY_CHAT, SAMPLED, ServedModel
+from onesense.models.served import BY_CHAT, MAY_CUT, SAMPLED, ServedModel
 from onesense.models.weights import Weights, pin
 from onesense.reports.methods import judge_method
 from onesense.runs.store import open_run
@@ -381,3 +381,57 @@ def test_penalties_are_turned_off_by_each_servers_name_for_them(served):
         model.chat(HELLO, SHORT, 0)
     assert requests[0].json["repeat_penalty"] == requests[1].json["repetition_penalty"] == 1
     assert requests[1].json["presence_penalty"] == 0 and not noted
+
+
+@pytest.mark.parametrize("gives_logprobs", [True, False])
+def test_thinking_that_no_parser_marks_stops_the_judge_and_is_named(run, serve, gives_logprobs):
+    def respond(request):
+        if request.json["max_tokens"] > 100:
+            return completion("Okay, I see a palm.</think>Yes")
+        return completion("Okay", "length", {"Okay": 0} if gives_logprobs else None)
+
+    judge = ("--judge", "yes-probability:seer", "--judge-url", serve(respond).url)
+    assert "--reasoning-parser" in run(*judge, code=2)
+
+
+def test_a_model_that_merely_fails_to_answer_is_asked_at_length_once(served):
+    model, requests = served(lambda request: completion("Perhaps", "stop", {"Perhaps": 0}))
+    assert model.yes_no(PICTURE, ["A palm?", "A hand?"]) == [(0, 0)] * 2 and len(requests) == 3
+
+
+def ollama(request):
+    """What Ollama 0.24 answers, with a context of 200 characters."""
+    sent = request.json
+    if not request.path.startswith("/api/"):
+        return Response(completion("Templated or cut").body | {"system_fingerprint": "fp_ollama"})
+    text = sent.get("prompt") or sent["messages"][-1]["content"]
+    if len(text) > 200 and sent.get("truncate") is False:
+        return Response({"error": "the input length exceeds the context length"}, 400)
+    if request.path == "/api/generate":
+        return Response({"response": "Raw" if sent.get("raw") else "No", "done_reason": "stop"})
+    top = [{"token": token, "logprob": value} for token, value in LIKELY.items()]
+    logprobs = [{"token": "Yes", "top_logprobs": top}]
+    return Response({"message": {"content": "Yes"}, "done_reason": "stop", "logprobs": logprobs})
+
+
+def test_ollama_continues_raw_text_and_cuts_no_prompt(serve):
+    server = serve(ollama)
+    fields = {"num_ctx": 200, "reasoning_effort": "none"}
+    model = ServedModel(pin("writer", url=f"{server.url}/v1/", fields=fields), Runtime())
+    with pytest.raises(ItemError, match="exceeds the context length"):
+        model.chat([{"role": "user", "content": "palm " * 50}], SHORT, 0)
+    assert model.complete(["Question:"], "\n", 40) == [Reply("Raw")]
+    assert model.yes_no(PICTURE, ["A palm?"]) == [pytest.approx((0.75, 0.25))]
+    sent = server.requests[-1].json
+    assert sent["think"] is False and sent["messages"][0]["images"][0].startswith("iVBOR")
+    wanted = {"num_ctx": 200, "num_predict": 1, "top_k": 0, "repeat_penalty": 1}
+    assert wanted.items() <= sent["options"].items()
+    assert sum("/v1/" in request.path for request in server.requests) == 1
+
+
+def test_ollama_behind_a_gateway_chats_with_a_note_and_refuses_raw_text(served):
+    model, _ = served(lambda r: Response(status=404) if "/api/" in r.path else ollama(r))
+    with collecting_fallbacks() as noted:
+        assert model.chat(HELLO, SHORT, 0).text and noted == {MAY_CUT}
+    with pytest.raises(OnesenseError, match="chat template"):
+        model.complete(["Question:"], "\n", 40)

@@ -11,14 +11,14 @@ from onesense.models.language import Reply, answer_word
 _FILTERED = ("content_filter", "refusal", "safety", "sensitive", "prohibited_content")
 
 
-class _Token(BaseModel):
+class Token(BaseModel):
     token: str | None = None
     logprob: float | None = None
-    top_logprobs: "list[_Token] | None" = None
+    top_logprobs: "list[Token] | None" = None
 
 
 class _Logprobs(BaseModel):
-    content: list[_Token] | None = None
+    content: list[Token] | None = None
 
 
 class _Part(BaseModel):
@@ -93,3 +93,4 @@ class Choice(BaseModel):
 
 class Completion(BaseModel):
     choices: list[Choice] = Field(min_length=1)
+    system_fingerprint: object = None

@@ -46,19 +46,19 @@ class Server:
 
     def __init__(self, weights: Weights, runtime: Runtime, *, draws: bool = False) -> None:
         assert weights.url
-        self._model, self._url, self._tries = weights.name, weights.url, runtime.retries + 1
-        self._key = key_for(self._url)
+        self._model, self.url, self._tries = weights.name, weights.url, runtime.retries + 1
+        self._key = key_for(self.url)
         self._is_repeated = was_turned_away if draws or self._key else may_pass
         self._retries = Retries(runtime.retries, self._is_worth_repeating)
-        self.name = f"The server at {self._url}"
+        self.name = f"The server at {self.url}"
         key = self._key or "unset"
         # The client would fill these from OpenAI's variables, whatever the address.
         headers: dict[str, str | openai.Omit] = {"Authorization": f"Bearer {key}"}
-        if not is_openai(self._url):
+        if not is_openai(self.url):
             headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
         self._headers = headers
         self._client = openai.OpenAI(
-            base_url=self._url,
+            base_url=self.url,
             api_key=key,
             max_retries=0,
             http_client=BoundedClient(runtime.timeout),
@@ -130,7 +130,7 @@ class Server:
         if complaint.is_out_of_credit:
             cause = "says that the account's quota or credit is used up"
         elif status in (401, 403):
-            variable = "OPENAI_API_KEY" if is_openai(self._url) else "ONESENSE_API_KEY"
+            variable = "OPENAI_API_KEY" if is_openai(self.url) else "ONESENSE_API_KEY"
             cause = f"refused the key in {variable}" if self._key else f"needs a key in {variable}"
         elif status == 429:
             cause = "is limiting requests. Lower --concurrency or raise --retries"
@@ -143,4 +143,4 @@ class Server:
         return OnesenseError(f"{self.name} {cause}: {detail}")
 
     def shareable(self, reason: str) -> str:
-        return shareable(reason, self._url, self._key)
+        return shareable(reason, self.url, self._key)

@@ -10,7 +10,7 @@ _GUIDED_ABOVE_ZERO = ("ZImage", "Krea2")
 
 def call_defaults(pipeline: Any) -> dict[str, Any]:
     """Each named parameter of a pipeline or its class. A required one maps to `Parameter.empty`."""
-    parameters = inspect.signature(pipeline.__call__).parameters.values()
+    parameters = inspect.signature(_class_of(pipeline).__call__).parameters.values()
     return {
         parameter.name: parameter.default
         for parameter in parameters
@@ -33,9 +33,19 @@ def uses_negative_prompt(pipeline: Any, arguments: Mapping[str, Any]) -> bool:
         return False
     if hasattr(pipeline, "guider"):
         return pipeline.guider is not None and pipeline.guider.num_conditions > 1
-    kind = pipeline if isinstance(pipeline, type) else type(pipeline)
-    unguided = 0 if kind.__name__.startswith(_GUIDED_ABOVE_ZERO) else 1
+    unguided = 0 if _class_of(pipeline).__name__.startswith(_GUIDED_ABOVE_ZERO) else 1
     for scale in ("true_cfg_scale", "guidance_scale", "prior_guidance_scale"):
         if scale in defaults:
             return (arguments.get(scale, defaults[scale]) or 0) > unguided
     return True
+
+
+def built_in_negative_prompt(pipeline: Any) -> str | None:
+    """What Cosmos2 and BriaFibo2 use when given none, and lose when given one."""
+    module = inspect.getmodule(inspect.unwrap(_class_of(pipeline).__call__))
+    return getattr(module, "DEFAULT_NEGATIVE_PROMPT", None)
+
+
+def _class_of(pipeline: Any) -> Any:
+    """`__class__` sees through a guard, and `type` does not."""
+    return pipeline if isinstance(pipeline, type) else pipeline.__class__

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from PIL import Image
 
 from onesense.core.background import overlapped
-from onesense.core.errors import ItemError
+from onesense.core.errors import ItemError, OnesenseError
 from onesense.core.fallbacks import collecting_fallbacks, note_fallbacks
 from onesense.core.pictures import data_url
 from onesense.core.runtime import Runtime
@@ -15,6 +15,7 @@ from onesense.models.concessions import (
     NEUTRAL,
     NO_LOGPROBS,
     THINKING,
+    THINKING_TOKENS,
     Concession,
     Fields,
     conceding,
@@ -28,6 +29,7 @@ from onesense.models.language import (
     Sampling,
     picture_messages,
 )
+from onesense.models.ollama import FINGERPRINT, ask_ollama
 from onesense.models.openai_api import RejectionError, Server
 from onesense.models.remote import FailureStreak, RefusalError
 from onesense.models.request_fields import read_fields
@@ -42,6 +44,8 @@ _ANSWER_SAMPLES = 10
 _CONTINUE = "Continue the user's text from where it stops. Reply with the continuation alone."
 SAMPLED = f"the server gives no log-probabilities, so {_ANSWER_SAMPLES} answers were sampled"
 BY_CHAT = "the server has no text completions, so the examples were continued in a chat"
+MAY_CUT = "Ollama's own /api is out of reach, so a prompt past its context may have been cut"
+_LEAST_ANSWER = 0.05  # Where "yes" and "no" together are less likely, the reply opens otherwise.
 
 
 class _NoTextRouteError(Exception):
@@ -58,6 +62,7 @@ class ServedModel:
         self._streak = FailureStreak(self._server.name)
         self._conceded: dict[str, frozenset[Concession]] = {}
         self._gives_logprobs, self._lacks_text_route = False, False
+        self._is_ollama, self._is_known_to_answer = False, False
         self._announced: set[str] = set()
 
     def chat(
@@ -129,6 +134,9 @@ class ServedModel:
                 raise ItemError("the reply was cut off by the length limit before its answer")
             if found := choice.yes_and_no():
                 self._gives_logprobs = True
+                if not self._is_known_to_answer and sum(found) < _LEAST_ANSWER:
+                    self._refuse_unmarked_thinking(messages)
+                self._is_known_to_answer = True
                 return found
             if self._gives_logprobs:  # Sampling now would mix two measures in one judge.
                 ending = self._server.shareable(str(choice.finish_reason))
@@ -139,7 +147,26 @@ class ServedModel:
             self._ask(_CHAT, few_words, s, messages=messages) for s in range(_ANSWER_SAMPLES)
         )
         words = [sample.first_word for sample in samples]
+        if not self._is_known_to_answer and not {"yes", "no"} & set(words):
+            self._refuse_unmarked_thinking(messages)
+        self._is_known_to_answer = True
         return words.count("yes") / _ANSWER_SAMPLES, words.count("no") / _ANSWER_SAMPLES
+
+    def _refuse_unmarked_thinking(self, messages: object) -> None:
+        """Where the chat template opens <think>, only the end of a whole reply shows it."""
+        if THINKING in self._conceded.get(_CHAT, ()):
+            return
+        whole = Sampling(temperature=1.0, top_p=1.0, max_tokens=THINKING_TOKENS)
+        try:
+            reply = self._ask(_CHAT, whole, 0, messages=messages).reply
+        except ItemError:  # Its context may not hold so many tokens.
+            return
+        if "</think>" in reply.text or not reply.finished:
+            raise OnesenseError(
+                f"{self._server.name} sends the model's thinking as its answer, so the first word"
+                " is neither yes nor no. Start vLLM with --reasoning-parser, or add --judge-field"
+                """ 'chat_template_kwargs={"enable_thinking": false}'."""
+            )
 
     def _ask(self, route: str, sampling: Sampling, seed: int, **options: object) -> Choice:
         asked = {**vars(sampling), "seed": seed % _SEED_RANGE, **NEUTRAL, **options}
@@ -167,8 +194,28 @@ class ServedModel:
         self._note(*fallbacks)
         return choice
 
+    def _send(self, route: str, fields: Fields) -> Choice:
+        """Ollama is known by its first reply. From then on it is asked through its own API."""
+        if not self._is_ollama:
+            completion = self._server.post(route, fields, Completion)
+            if completion.system_fingerprint != FINGERPRINT:
+                return completion.choices[0]
+            self._is_ollama = True
+        try:
+            return ask_ollama(self._server, fields)
+        except RejectionError as rejection:
+            if rejection.complaint.status not in (401, 403, 404, 405):
+                raise
+        if route == _TEXT:
+            raise OnesenseError(
+                f"{self._server.name} is Ollama, whose /v1/completions wraps a text in the chat"
+                " template, and its /api/generate is out of reach. Give Ollama's own address."
+            )
+        self._note(MAY_CUT)
+        return self._server.post(route, fields, Completion).choices[0]
+
     def _choice(self, route: str, fields: Fields) -> Choice:
-        choice = self._server.post(route, fields, Completion).choices[0]
+        choice = self._send(route, fields)
         if choice.error:
             raise RejectionError(read_complaint(200, {"error": choice.error}))
         if refusal := choice.refusal:

@@ -1,11 +1,12 @@
 """Three ways to join a user's answers to their prompt."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING
 
 from onesense.core.errors import ItemError
-from onesense.models.language import Sampling
+from onesense.models.language import Reply, Sampling
+from onesense.prompts.contradictions import contradiction
 from onesense.prompts.instructed import Instructed, first_acceptable
 from onesense.prompts.words import added_appearance, keeps_answer, lost_much
 
@@ -52,17 +53,21 @@ def concatenate(prompt: str, answers: Sequence[str], *_: object) -> str:
 
 def paraphrase(prompt: str, answers: Sequence[str], seed: int, rewriter: "Rewriter") -> str:
     replies = rewriter.paraphraser.paraphrases(concatenate(prompt, answers))
-    return first_acceptable(replies, _checker(prompt, answers), "paraphrase")
+    return _first_faithful(replies, prompt, answers, "paraphrase")
 
 
 def rewrite(prompt: str, answers: Sequence[str], seed: int, rewriter: "Rewriter") -> str:
     assert rewriter.spec.merging
     request = f"Prompt: {prompt}\nClarification: {'; '.join(answers)}"
     replies = rewriter.spec.merging.replies(request, seed, rewriter.language_model)
-    return first_acceptable(replies, _checker(prompt, answers), "rewrite")
+    return _first_faithful(replies, prompt, answers, "rewrite")
 
 
-def _checker(prompt: str, answers: Sequence[str]) -> Callable[[str], None]:
+def _first_faithful(
+    replies: Iterable[Reply], prompt: str, answers: Sequence[str], what: str
+) -> str:
+    whole = concatenate(prompt, answers)
+
     def check(text: str) -> None:
         for index, answer in enumerate(answers):
             rest = concatenate(prompt, [*answers[:index], *answers[index + 1 :]])
@@ -70,7 +75,9 @@ def _checker(prompt: str, answers: Sequence[str]) -> Callable[[str], None]:
                 raise ItemError("the reply dropped the user's answer")
         if lost_much(prompt, text):
             raise ItemError("the reply dropped much of the prompt")
-        if added := added_appearance(concatenate(prompt, answers), text):
+        if cause := contradiction(whole, text):
+            raise ItemError(cause)
+        if added := added_appearance(whole, text):
             raise ItemError(f"the reply chose a person's appearance ({added[0]})")
 
-    return check
+    return first_acceptable(replies, whole, check, what)

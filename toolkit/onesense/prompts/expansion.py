@@ -6,6 +6,7 @@ from onesense.core.errors import ItemError
 from onesense.core.prompt_syntax import split_prompt
 from onesense.detection import detect_if_readable
 from onesense.models.language import LanguageModel, Sampling
+from onesense.prompts.contradictions import contradiction
 from onesense.prompts.instructed import Instructed, first_acceptable
 from onesense.prompts.scenes import read_scene
 from onesense.prompts.words import added_appearance, lost_much, lost_words, words
@@ -65,6 +66,8 @@ def expand(
         added_syntax = (part.text for part in split_prompt(scene) if part.kind in _COMMANDS)
         if syntax := next(added_syntax, None):
             raise ItemError(f"the reply added {syntax[:40]!r}, which an image tool would act on")
+        if cause := contradiction(text, scene):
+            raise ItemError(cause)
         if lost_much(text, scene):
             raise ItemError(f"the reply lost the word {lost_words(text, scene)[0]!r}")
         if len(words(scene)) <= len(words(text)):
@@ -77,7 +80,8 @@ def expand(
             raise ItemError(f"the reply chose a person's appearance ({added[0]})")
 
     task = expansion.english if language == "en" else expansion.other_languages
-    return original.rewritten(first_acceptable(task.replies(text, seed, model), check, "expansion"))
+    replies = task.replies(text, seed, model)
+    return original.rewritten(first_acceptable(replies, text, check, "expansion"))
 
 
 def _names_a_person(text: str) -> bool:

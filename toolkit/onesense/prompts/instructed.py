@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from onesense.core.errors import ItemError
 from onesense.core.files import digest
 from onesense.models.language import LanguageModel, Message, Reply, Sampling
+from onesense.prompts.chatter import prompt_in
 
 PLACEHOLDER = "{prompt}"
 
@@ -35,13 +36,14 @@ class Instructed:
             yield model.chat(messages, self.sampling, attempt_seed)
 
 
-def first_acceptable(replies: Iterable[Reply], check: Callable[[str], None], what: str) -> str:
-    """The first whole reply that `check` raises no ItemError for."""
+def first_acceptable(
+    replies: Iterable[Reply], original: str, check: Callable[[str], None], what: str
+) -> str:
+    """The first whole rewording of `original` that `check` raises no ItemError for."""
     causes = []
     for reply in replies:
         try:
-            text = " ".join(reply.answer().split())
-            text = text[1:-1] if text[0] in '"“«' and text[-1] in '"”»' else text
+            text = prompt_in(reply.answer(), original)
             check(text)
             return text
         except ItemError as error:

@@ -22,6 +22,10 @@ def words(text: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", text.casefold())
 
 
+def without_lettering(text: str) -> str:
+    return re.sub(r'"[^"]*"|“[^”]*”|«[^»]*»', ",", text)
+
+
 def plain_words(sentence: str) -> list[str]:
     """Lower-case words without punctuation or articles."""
     found = re.sub(r"[^\w\s]", "", sentence.casefold()).split()

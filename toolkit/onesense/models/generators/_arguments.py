@@ -18,7 +18,13 @@ _ARGUMENTS = {
 }
 # These would draw another prompt or size than the one asked for. The first also depends on
 # which optional packages are installed.
-_ALWAYS_OFF = ("clean_caption", "use_resolution_binning", "enable_prompt_rewrite", "use_pe")
+_AS_ASKED = {
+    "clean_caption": False,
+    "skip_text_cleaning": True,
+    "use_resolution_binning": False,
+    "enable_prompt_rewrite": False,
+    "use_pe": False,
+}
 # Qwen-Image is guided only when it is given a negative prompt. This one is its card's.
 _BLANK_NEGATIVE = " "
 
@@ -63,7 +69,7 @@ def pipeline_arguments(pipeline: Any, spec: ModelSpec) -> dict[str, Any]:
         steps = spec.steps or len(schedule)
         stretched = [schedule[step * len(schedule) // steps] for step in range(steps)]
         arguments["guidance_schedule"] = stretched if spec.guidance is None else None
-    return arguments | {name: False for name in _ALWAYS_OFF if name in defaults}
+    return arguments | {name: value for name, value in _AS_ASKED.items() if name in defaults}
 
 
 def _has_true_guidance(pipeline: Any) -> bool:

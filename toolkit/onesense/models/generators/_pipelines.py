@@ -4,12 +4,13 @@ import inspect
 import json
 import logging
 from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import diffusers
 import torch
 import transformers
-from diffusers.quantizers import PipelineQuantizationConfig
 from huggingface_hub import errors, hf_hub_download
 
 from onesense.core.errors import OnesenseError
@@ -86,9 +87,9 @@ def load_pipeline(spec: ModelSpec, runtime: Runtime) -> Any:
     assert spec.weights
     check_placement(spec, runtime)
     device = runtime.torch_device()
-    # Quantized parts load straight onto the current GPU, and 8-bit ones cannot move afterwards.
+    # Quantized parts load straight onto the current GPU.
     with _current_gpu(device) if spec.weights.quantize else nullcontext():
-        pipeline = _assemble(spec)
+        pipeline = _assemble(spec, is_offloaded=bool(runtime.offload))
     _set_prediction_type(pipeline, spec)
     if spec.lora:
         _add_lora(pipeline, spec.lora, spec.lora_scale)
@@ -111,7 +112,7 @@ def _current_gpu(device: str) -> AbstractContextManager[object]:
     return nullcontext() if gpu.index is None else torch.get_device_module(gpu).device(gpu.index)
 
 
-def _assemble(spec: ModelSpec) -> Any:
+def _assemble(spec: ModelSpec, is_offloaded: bool) -> Any:
     assert spec.weights and spec.dtype
     source = pipeline_source(spec)
     index = pipeline_index(source)
@@ -119,18 +120,20 @@ def _assemble(spec: ModelSpec) -> Any:
     options: dict[str, Any] = {"dtype": getattr(torch, spec.dtype)}
     if "add_watermarker" in inspect.signature(kind.__init__).parameters:
         options["add_watermarker"] = False  # Otherwise on whenever its package is installed.
-    if quantize := spec.weights.quantize:
-        options["quantization_config"] = PipelineQuantizationConfig(
-            quant_backend=f"bitsandbytes_{quantize}",
-            quant_kwargs=bitsandbytes_options(quantize, options["dtype"]),
-            components_to_quantize=_large_components(index),
-        )
     if _lacks_llama(source):
         if is_checkpoint_file(spec.weights) or not spec.base:
             raise OnesenseError(f"{source.name} has no text_encoder_4. Use a folder that has one.")
-        options |= _llama_parts(spec.base, spec)
+        with loading(spec.base), fitting_in_memory(spec.base.name, _TO_FIT):
+            options["tokenizer_4"] = load_processor(transformers.AutoTokenizer, spec.base)
+            llama, where = transformers.LlamaForCausalLM, {"revision": spec.base.hub_revision}
+            options["text_encoder_4"] = _large_part(
+                llama, spec.base.name, spec, is_offloaded, where
+            )
     with loading(spec.weights), fitting_in_memory(spec.weights.name, _TO_FIT):
         options |= _processors(index, source)
+        if spec.weights.quantize:
+            names = [name for name in _large_components(index) if name not in options]
+            options |= _quantized_parts(kind, {n: index[n] for n in names}, spec, is_offloaded)
         # FLUX.2 gives its processor only text, and that class cannot be had without torchvision.
         text_only = [name for name, part in _components(index).items() if part == _PIXTRAL]
         options |= dict.fromkeys(text_only)
@@ -202,18 +205,38 @@ def _lacks_llama(weights: Weights) -> bool:
     return False
 
 
-def _llama_parts(llama: Weights, spec: ModelSpec) -> dict[str, Any]:
-    assert spec.weights and spec.dtype
-    options = {"revision": llama.hub_revision, "dtype": getattr(torch, spec.dtype)}
-    if spec.weights.quantize:
-        options["quantization_config"] = transformers.BitsAndBytesConfig(
-            **bitsandbytes_options(spec.weights.quantize, options["dtype"])
+def _quantized_parts(
+    kind: Any, entries: dict[str, list[str]], spec: ModelSpec, is_offloaded: bool
+) -> dict[str, Any]:
+    """Loaded in turn, since diffusers would have them all on the GPU before it offloads any."""
+    assert spec.weights
+    folder = Path(spec.weights.name)
+    if not spec.weights.is_local:
+        revision = spec.weights.revision
+        folder = Path(kind.download(spec.weights.name, revision=revision, variant=spec.variant))
+    parts = {}
+    for name, (library, class_name) in entries.items():
+        # Some pipelines, such as Kolors, bring a class of their own.
+        module = getattr(diffusers.pipelines, library, None) or import_module(library)
+        has_variant = any((folder / name).glob(f"*.{spec.variant}*"))
+        where = {"variant": spec.variant} if has_variant else {}
+        parts[name] = _large_part(
+            getattr(module, class_name), str(folder / name), spec, is_offloaded, where
         )
-    with loading(llama), fitting_in_memory(llama.name, _TO_FIT):
-        return {
-            "tokenizer_4": load_processor(transformers.AutoTokenizer, llama),
-            "text_encoder_4": transformers.LlamaForCausalLM.from_pretrained(llama.name, **options),
-        }
+    return parts
+
+
+def _large_part(
+    kind: Any, name: str, spec: ModelSpec, is_offloaded: bool, where: dict[str, Any]
+) -> Any:
+    assert spec.weights and spec.dtype
+    options = where | {"dtype": getattr(torch, spec.dtype)}
+    if quantize := spec.weights.quantize:
+        library = diffusers if issubclass(kind, diffusers.ModelMixin) else transformers
+        settings = bitsandbytes_options(quantize, options["dtype"])
+        options["quantization_config"] = library.BitsAndBytesConfig(**settings)
+    part = kind.from_pretrained(name, **options)
+    return part.to("cpu") if is_offloaded else part
 
 
 def _set_prediction_type(pipeline: Any, spec: ModelSpec) -> None:

@@ -26,7 +26,7 @@ def prepare(spec: ModelSpec, runtime: Runtime) -> ModelSpec:
         from onesense.models.generators.diffusers import with_call_defaults
 
         dtype = str(getattr(pipeline, "dtype", "")).removeprefix("torch.")
-        return with_call_defaults(replace(spec, dtype=dtype), type(pipeline))
+        return with_call_defaults(replace(spec, dtype=dtype), pipeline.__class__)
     load_function(spec.weights.name, "prompt", "seed")
     plain = ModelSpec(source=spec.source, weights=spec.weights)
     if spec != plain:

@@ -17,7 +17,7 @@ _HIDREAM_CLIP_TOKENS = 218
 
 def truncation_warnings(pipeline: Any, prompt: str, most: int | None) -> tuple[str, ...]:
     """`most` is the call's `max_sequence_length`."""
-    warnings, kind = [], type(pipeline).__name__
+    warnings, kind = [], pipeline.__class__.__name__
     for suffix in ("", "_2", "_3", "_4"):
         tokenizer = getattr(pipeline, f"tokenizer{suffix}", None)
         encoder = getattr(pipeline, f"text_encoder{suffix}", None)

@@ -21,11 +21,16 @@ from onesense.models.generators import ModelSpec, Rendering, _pipelines
 from onesense.models.generators._arguments import pipeline_arguments, with_call_defaults
 from onesense.models.generators._checkpoints import marked_scheduler_settings
 from onesense.models.generators._truncation import truncation_warnings
-from onesense.models.pipeline_calls import call_defaults, uses_negative_prompt
+from onesense.models.pipeline_calls import (
+    built_in_negative_prompt,
+    call_defaults,
+    uses_negative_prompt,
+)
 
 logger = logging.getLogger(__name__)
 
 _PREDICTION_TYPES = ("epsilon", "v_prediction")
+_BFLOAT16_UNETS = ("StableCascade", "DreamLite")
 
 
 def prepare(spec: ModelSpec, runtime: Runtime) -> ModelSpec:
@@ -39,9 +44,13 @@ def prepare(spec: ModelSpec, runtime: Runtime) -> ModelSpec:
     spec = replace(spec, base=_pipelines.base_of(spec))
     kind = _pipelines.class_of(_pipelines.pipeline_index(_pipelines.pipeline_source(spec)))
     if spec.dtype is None:
-        half = "bfloat16" if "transformer" in inspect.signature(kind).parameters else "float16"
-        spec = replace(spec, dtype="float32" if runtime.torch_device() == "cpu" else half)
+        spec = replace(spec, dtype="float32" if runtime.torch_device() == "cpu" else _half(kind))
     return with_call_defaults(spec, kind)
+
+
+def _half(kind: Any) -> str:
+    is_transformer = "transformer" in inspect.signature(kind).parameters
+    return "bfloat16" if is_transformer or kind.__name__.startswith(_BFLOAT16_UNETS) else "float16"
 
 
 def load(spec: ModelSpec, runtime: Runtime) -> "DiffusersGenerator":
@@ -56,7 +65,7 @@ class DiffusersGenerator:
         self.uses_negative_prompt = uses_negative_prompt(pipeline, self._arguments)
         if spec.negative_prompt and not self.uses_negative_prompt:
             logger.warning("The negative prompt does nothing, as this model runs unguided.")
-        if spec.size and type(pipeline).__name__ == "HiDreamImagePipeline":
+        if spec.size and pipeline.__class__.__name__ == "HiDreamImagePipeline":
             # It scales any size that it is asked for to this one's area.
             pipeline.default_sample_size = spec.size // pipeline.vae_scale_factor
         if hasattr(pipeline, "encode_prompt"):
@@ -67,7 +76,9 @@ class DiffusersGenerator:
         return self._render(prompt, seeds, self._arguments)
 
     def render_steered(self, prompt: str, negative: str, seeds: Sequence[int]) -> list[Rendering]:
-        both = ", ".join(filter(None, ((self._spec.negative_prompt or "").strip(), negative)))
+        own = self._spec.negative_prompt
+        own = built_in_negative_prompt(self._pipeline) if own is None else own.strip()
+        both = ", ".join(filter(None, (own, negative)))
         return self._render(prompt, seeds, self._arguments | {"negative_prompt": both})
 
     def _render(
@@ -95,7 +106,7 @@ class DiffusersGenerator:
         except (ValueError, RuntimeError, IndexError) as error:
             if is_out_of_memory(error):
                 raise  # The stage halves the batch.
-            kind = type(self._pipeline).__name__
+            kind = self._pipeline.__class__.__name__
             raise OnesenseError(f"{kind} failed with {arguments}: {error}") from error
         return output[0]  # Most classes call it `images`, but not all.
 
