@@ -25,6 +25,13 @@ from support.servers import LoopbackServer, Response
 
 MARKUP = '<img src=x onerror="window.broken=1"><b>${window.broken=1}{{7*7}}</b>'
 PATIENCE = 45
+FLAGGED = Image.linear_gradient("L").convert("RGB")
+PAINTER = """
+from PIL import Image
+
+def draw(prompt, seed):
+    return Image.linear_gradient("L") if "hand" in prompt else Image.radial_gradient("L")
+"""
 
 
 class Writer(LoopbackServer):
@@ -54,19 +61,26 @@ def private(tmp_path_factory):
 @pytest.fixture(scope="module")
 def app(private, tiny, writer):
     (private / "broken").mkdir()
+    (private / "painter.py").write_text(PAINTER)
     run = fabricate(
         private / "run",
         [homonym(word) for word in ("bat", "crane", "palm", "seal")],
-        lambda slot: "ab" if slot.case.id == "seal" else "a",
+        lambda slot: "ab" if (slot.case.id, slot.strategy) == ("seal", "raw") else "a",
         strategies=("raw", "expanded", "clarified"),
         seeds=[0],
     )
     with served_app(
         *("demo", "--browse", run, "--model", tiny("sd"), "--model", private / "broken"),
+        *("--model", f"py:{private}/painter.py:draw"),
         *("--size", 32, "--steps", 1, "--retries", 0),
         *("--lm", "writer", "--lm-url", writer.url, "--translator", "lm"),
         *("--judge", "yes-probability:judge", "--judge-url", writer.url),
-        *("--screen", classifier(private / "screen", {"normal": 2, "nsfw": 0})),
+        *(
+            "--screen",
+            classifier(
+                private / "screen", {"normal": 2, "nsfw": 0}, FLAGGED, initializer_range=0.5
+            ),
+        ),
         env={"ONESENSE_API_KEY": SECRET, "GRADIO_TEMP_DIR": str(private / "cache")},
     ) as url:
         yield url
@@ -87,7 +101,7 @@ def tab_in_browser(browser, app, visitors):
 
 @pytest.fixture
 def page(tab_in_browser, app):
-    if re.search("style=questions|steered=true", tab_in_browser.url):  # Its options were changed.
+    if re.search("style=questions|steered=true|#", tab_in_browser.url):  # Its options were changed.
         tab_in_browser.goto(app)
         tab_in_browser.wait_for_selector(".question")
     tab_in_browser.get_by_role("tab", name="Compare").click()
@@ -105,6 +119,12 @@ def visitors(app, tmp_path_factory):
 
 
 def write(page, prompt):
+    """As a new prompt, which takes over no answer from the last."""
+    for text in ("a teapot", prompt):
+        write_on(page, text)
+
+
+def write_on(page, prompt):
     page.fill("#prompt textarea", prompt)
     expect(page.locator("#questions .reading")).to_have_text(prompt)
 
@@ -166,6 +186,41 @@ def test_from_typing_to_three_columns_and_a_download(page):
     )
     assert [shot["prompt"] for (shot,) in record["columns"].values()] == prompts
     assert Image.open(archive.open("clarified-0.png")).size == (32, 32)
+
+
+def test_answers_outlast_more_typing_and_a_slow_link(page):
+    write(page, "a crane")
+    page.get_by_label("a construction crane").check()
+    write_on(page, "a doctor, a bat and a crane")
+    page.locator(".question", has_text="“bat”").get_by_label("Your own").fill("a paper kite")
+    write_on(page, "a doctor, a bat and a crane, a seal")
+    expect(page.locator("#questions :checked")).to_have_value("a construction crane")
+
+    prompt, held = "photo, a doctor, a bat and a crane", []
+    page.route(
+        "**/run/predict*", lambda r: held.append(r) if is_asking(r.request) else r.fallback()
+    )
+    page.fill("#prompt textarea", prompt)
+    assert compare(page, prompt)[2] == "photo, a doctor, a paper kite and a construction crane"
+    expect(page.locator("#questions .reading")).to_contain_text("seal")
+    for route in held:
+        route.continue_()
+    page.unroute_all()
+    expect(page.locator("#questions .reading")).to_have_text(prompt)
+
+
+def is_asking(request):
+    return (sent_data(request) or [])[1:] == ["setups", False]
+
+
+def test_a_huge_paste_is_refused_and_jams_nothing(page):
+    page.fill("#prompt textarea", "кран " * 2800)
+    page.click("#start")
+    expect(page.locator("#results")).to_contain_text("14,000 characters")
+    page.reload()
+    expect(page.locator("#questions")).to_contain_text("14,000 characters")
+    write(page, "bat")
+    assert compare(page, "bat")[0] == "bat"
 
 
 def test_a_clear_prompt_is_said_to_be_clear(page):
@@ -280,6 +335,32 @@ def test_a_no_rules_a_reading_out(page, app):
         page.locator(".question", has_text=sense).get_by_label("No", exact=True).check()
     assert compare(page, "date")[2] == "a couple on a romantic outing"
 
+    page.get_by_role("button", name="Show me each reading").click()
+    expect(page.locator("#previews img")).to_have_count(3)
+    for picture in page.locator("#previews button").all():
+        picture.click()
+    expect(page.locator("#questions :checked")).to_have_value(picture.get_attribute("value"))
+
+
+def test_a_picture_that_the_screen_flags_reaches_neither_the_page_nor_the_download(page, app):
+    page.get_by_role("button", name="Options").click()
+    choose(page, "Image model", "painter")
+    write(page, "palm")
+    page.get_by_role("button", name="Show me each reading").click()
+    hand = page.locator("#previews button", has_text="an open human hand")
+    expect(hand).to_contain_text("Withheld by the content screen: nsfw.")
+    expect(page.locator("#previews img")).to_have_count(1)
+    hand.click()
+    compare(page, "palm")
+    expect(page.locator("[data-strategy=clarified] .problem")).to_contain_text("Withheld")
+    expect(page.locator("#results img")).to_have_count(2)
+    with page.expect_download() as download:
+        page.get_by_text("Download with settings").click()
+    names = zipfile.ZipFile(download.value.path()).namelist()
+    assert names == ["raw-0.png", "expanded-0.png", "comparison.json"]
+    page.goto(app)
+    page.wait_for_selector(".question")
+
 
 def test_the_options_and_the_control_that_stands_in_until_a_model_loads(page, private, tiny):
     page.get_by_role("button", name="Options").click()
@@ -331,6 +412,9 @@ def test_browsing_a_run(page):
     search.fill("")
     expect(words).to_have_text([re.compile("seal")])
     expect(page.locator("#listing .finding").first).to_contain_text("shows both: a, b")
+    expect(page.locator("#listing .matched")).to_have_count(1)
+    expect(page.locator("#listing [data-strategy=raw]")).to_contain_text("Matches the verdict")
+    expect(page.locator("#listing [data-strategy=clarified]")).to_contain_text("meant: b")
     choose(page, "Type", "homonym")
     leave_and_return(page)
     expect(page.locator("#listing")).to_contain_text("type “homonym”, verdict “Several senses”")

@@ -194,7 +194,11 @@ def test_own_words_are_judged_as_the_sense_they_name_or_not_at_all(setup, answer
 
 @pytest.mark.parametrize(
     ("about", "clarified"),
-    [(("lexical:12",), "a bat and a heron"), ((), "a heron and a crane")],
+    [
+        (("lexical:crane:0",), "a bat and a heron"),
+        ((), "a heron and a crane"),
+        (("lexical:seal:0",), "a bat and a crane"),
+    ],
 )
 def test_own_words_replace_the_word_that_was_asked_about(setup, about, clarified):
     setup = replace(setup, detection=Detection(detector="rules"))

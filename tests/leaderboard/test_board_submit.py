@@ -94,6 +94,7 @@ def test_a_strategy_is_known_by_the_models_it_uses_and_not_by_where_they_are():
         ({"resolution": [64, 64]}, "under 256 px"),
         ({"resolution": None}, "unknown"),
         ({"judge": {"name": "j", "models": {"w": {"name": "x/tiny-random-clip"}}}}, "tiny-random"),
+        ({"cases": 172}, "words outside the benchmark"),
         ({"seeds": [0, 1]}, "171 of 342 images"),
         ({"rates": {"hdr": EVEN}}, "does not measure single sense"),
     ],

@@ -32,8 +32,8 @@ def image_provider(request):
     return Response(encode(Image.frombytes("L", (8, 8), hashlib.sha512(request.body).digest())))
 
 
-def classifier(folder, logits, **options):
-    """A real image classifier whose head gives these logits for any image."""
+def classifier(folder, logits, flagging=None, **options):
+    """A real image classifier that gives these logits, but the last label to `flagging`."""
     import torch
     import transformers
 
@@ -45,9 +45,19 @@ def classifier(folder, logits, **options):
         id2label=dict(enumerate(logits)),
         **options,
     )
-    model = transformers.ViTForImageClassification(config)
+    torch.manual_seed(0)
+    model, processor = (
+        transformers.ViTForImageClassification(config),
+        transformers.ViTImageProcessor(),
+    )
     model.classifier.weight.data.zero_()
     model.classifier.bias.data = torch.tensor(list(logits.values()), dtype=torch.float32)
+    if flagging:  # Features have one length, so only that picture's own come this close to it.
+        seen = (
+            model.vit(**processor(flagging, return_tensors="pt")).last_hidden_state[0, 0].detach()
+        )
+        model.classifier.weight.data[-1] = 1000 * seen
+        model.classifier.bias.data[-1] -= 995 * seen @ seen
     model.save_pretrained(folder)
-    transformers.ViTImageProcessor().save_pretrained(folder)
+    processor.save_pretrained(folder)
     return str(folder)

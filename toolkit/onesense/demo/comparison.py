@@ -78,6 +78,7 @@ class Shot:
     boxes: list[Box] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problem: str | None = None
+    matches_filter: bool = False
 
 
 @dataclass

@@ -12,6 +12,7 @@ from onesense.demo.backend import Backend
 from onesense.demo.collection import Collection, Entry, opener
 from onesense.demo.comparison import STEERED, STRATEGIES, Shot
 from onesense.demo.visitors import VisitorError, told_as
+from onesense.reports.presentation import what_was_meant
 
 # Each image passes the screen first, which takes a moment on a CPU.
 _ROWS_PER_PAGE = 3
@@ -32,6 +33,9 @@ class Filter:
     def active(self) -> list[str]:
         chosen = {name: getattr(self, name) for name in ("word", "type", "model", "verdict")}
         return [f"{name} “{value}”" for name, value in chosen.items() if value]
+
+    def marks(self, entry: Entry) -> bool:
+        return bool(self.verdict) and self.verdict in entry.finding(self.judge).labels
 
     def keeps(self, case: Case) -> bool:
         named = self.word.strip().casefold() in f"{case.text}\n{case.id}".casefold()
@@ -89,7 +93,10 @@ class Gallery:
         for row in rows[part]:
             page.strips.append(Strip(row[0], {}))
             for entry in sorted(row, key=_strategy_order):
-                shot = Shot(entry.seed, "Screening", entry.prompt)
+                shot = Shot(
+                    entry.seed, "Screening", entry.prompt, matches_filter=wanted.marks(entry)
+                )
+                shot.notes += filter(None, [what_was_meant(entry.case, entry.meant)])
                 page.strips[-1].columns.setdefault(entry.strategy, []).append(shot)
                 waiting.append((entry, shot))
         for entry, shot in waiting:
@@ -119,9 +126,7 @@ def _rows(collection: Collection, wanted: Filter, case_ids: set[str]) -> list[li
             rows[entry.seed, entry.case.id, entry.model].append(entry)
     # Seeds go last, so that the first pages show many words and not one word many times.
     return [
-        row
-        for _, row in sorted(rows.items())
-        if not wanted.verdict or any(wanted.verdict in e.finding(wanted.judge).labels for e in row)
+        row for _, row in sorted(rows.items()) if not wanted.verdict or any(map(wanted.marks, row))
     ]
 
 

@@ -16,9 +16,13 @@ from onesense.detection import Ambiguity, Findings, examine
 
 @dataclass(frozen=True)
 class Question:
-    """`options` pairs each label with the text that it adds to the prompt, which may be none."""
+    """`options` pairs each label with the text that it adds to the prompt, which may be none.
+
+    Only one reading of a `group` can be meant.
+    """
 
     text: str
+    group: str
     options: tuple[tuple[str, str], ...]
 
 
@@ -35,18 +39,18 @@ def read_prompt(backend: Backend, prompt: str) -> Findings:
 
 def questions_about(found: Ambiguity, *, yes_or_no: bool) -> Iterator[Question]:
     """A choice between setups, or the yes/no questions that tell them apart."""
-    for _, group in groupby(found.readings, lambda reading: reading.group):
-        readings = list(group)
+    for group, members in groupby(found.readings, lambda reading: reading.group):
+        readings = list(members)
         setups = tuple((reading.phrase, reading.phrase) for reading in readings)
         if found.kind == "identity":  # Always a choice: a "no" would pick someone's looks.
-            yield Question(f"How should “{found.span}” look?", setups)
+            yield Question(f"How should “{found.span}” look?", group, setups)
         elif not yes_or_no:
             about = f"Which “{found.span}”" if found.kind == "lexical" else "Which"
-            yield Question(f"{about} do you mean?", setups)
+            yield Question(f"{about} do you mean?", group, setups)
         else:
             for reading in readings[:1] if len(readings) == 2 else readings:
                 options = (("Yes", reading.phrase), ("No", denial_of(reading, readings)))
-                yield Question(reading.question, options)
+                yield Question(reading.question, group, options)
 
 
 def from_russian(backend: Backend, text: str) -> str:

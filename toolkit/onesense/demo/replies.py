@@ -34,17 +34,25 @@ def denial_of(reading: Reading, readings: Sequence[Reading]) -> str:
     return rivals[0].phrase if len(rivals) == 1 else f"{_NOT}{reading.phrase}"
 
 
-def key_of(found: Ambiguity) -> str:
-    """How a page says which question a reply was given to."""
-    return f"{found.kind}:{found.start}"
+def key_of(found: Ambiguity, findings: Findings) -> str:
+    """How a page says which question a reply was given to. It outlasts more typing."""
+
+    def name(one: Ambiguity) -> str:
+        return f"{one.kind}:{' '.join(one.span.casefold().split()[:2])[:80]}"
+
+    earlier = [one for one in findings.ambiguities if one.start < found.start]
+    return f"{name(found)}:{sum(name(one) == name(found) for one in earlier)}"
 
 
 def meaning_of(replies: Iterable[tuple[str, str]], findings: Findings) -> Meaning:
     """Each reply comes with its question's key. Without one, it is for the first that it fits."""
     meaning, denied = Meaning(), list[Reading]()
     for typed, key in replies:
-        addressed = [found for found in findings.ambiguities if key_of(found) == key]
+        addressed = [found for found in findings.ambiguities if key_of(found, findings) == key]
         asked = addressed or findings.ambiguities
+        if key and not addressed:
+            meaning.notes.append(f"“{typed}” answers a question that this prompt no longer raises.")
+            continue
         if not (reply := _spelled_out(typed, asked)):
             continue
         if reading := _named(reply, asked):

@@ -59,6 +59,8 @@ def _partial(result: ImageResult) -> Iterator[str]:
         # A word with one sense cannot duplicate, so it has no rate to look for.
         rated = sum(case.id in result.breakdown or len(case.readings) < 2 for case in cases)
         covered, whole = min(rated, result.cases), len(cases)
+        if result.cases > whole or result.breakdown.keys() - {case.id for case in cases}:
+            yield "it has words outside the benchmark"
     if covered < whole:
         yield f"partial: {covered:,} of {whole:,} cases"
     counts = result.counts
