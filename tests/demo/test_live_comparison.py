@@ -18,7 +18,7 @@ from onesense.demo.visitors import VisitorError
 from onesense.detection import Detection, homonym_senses
 from support import user_code
 from support.demo_services import SECRET, classifier, image_provider, language_model
-from support.servers import completion
+from support.servers import Response, completion
 
 
 @pytest.fixture
@@ -225,6 +225,13 @@ def test_each_reading_gets_one_preview(setup, provider):
     *_, result = preview(Backend(setup), Order(prompt="palm"))
     drawn = [request.json["inputs"] for request in provider.requests]
     assert list(result.columns) == drawn == ["a palm tree", "an open human hand"]
+
+
+def test_a_paid_servers_time_out_is_not_told_as_a_bad_scene(setup, serve, monkeypatch):
+    monkeypatch.setenv("ONESENSE_API_KEY", SECRET)
+    writer = Rewriting(lm="slow", lm_url=serve(lambda request: Response(status=504)).url)
+    (shot,) = compared(replace(setup, rewriting=writer), "palm").columns["expanded"]
+    assert "server failed" in shot.problem
 
 
 def test_a_model_too_large_for_the_gpu_is_loaded_only_once(setup, tiny, monkeypatch):

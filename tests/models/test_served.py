@@ -347,12 +347,12 @@ def test_a_request_starts_no_thread(served):
     assert model.chat(HELLO, SHORT, 0).text == "ok" and not during
 
 
-@pytest.mark.parametrize(("key", "sent"), [("", 2), ("paying", 1)])
-def test_a_chat_is_repeated_after_a_504_only_where_nobody_pays(served, monkeypatch, key, sent):
+@pytest.mark.parametrize(("key", "status", "sent"), [("", 504, 2), ("k", 504, 1), ("k", 500, 2)])
+def test_a_chat_is_repeated_only_where_nobody_pays(served, monkeypatch, key, status, sent):
     monkeypatch.setenv("ONESENSE_API_KEY", key)
-    replies = iter([Response(status=504, headers={"retry-after": "0"}), completion("ok")])
+    replies = iter([Response(status=status, headers={"retry-after": "0"}), completion("ok")])
     model, requests = served(lambda request: next(replies))
-    with pytest.raises(ItemError, match="may be billed") if key else nullcontext():
+    with pytest.raises(ItemError, match="may be billed") if sent == 1 else nullcontext():
         model.chat(HELLO, SHORT, 0)
     assert len(requests) == sent
 

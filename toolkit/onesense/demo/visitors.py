@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from onesense.core import limits
 from onesense.core.errors import ItemError, OnesenseError
+from onesense.core.retries import may_pass
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +40,8 @@ def told_as(message: str, *, for_item: str | None = None) -> Iterator[None]:
     except VisitorError:
         raise
     except Exception as error:  # Libraries raise anything, and one column must not end the others.
-        message = for_item if for_item and isinstance(error, ItemError) else message
+        is_useless = isinstance(error, ItemError) and not may_pass(error)
+        message = for_item if for_item and is_useless else message
         logger.warning("%s (%s)", message, error, exc_info=not isinstance(error, OnesenseError))
         raise ServiceError(message) from error
 

@@ -11,7 +11,7 @@ import openai
 from pydantic import BaseModel, ValidationError
 
 from onesense.core.errors import ItemError, OnesenseError
-from onesense.core.retries import Retries, may_pass, was_turned_away
+from onesense.core.retries import Retries, may_pass, status_of, was_turned_away
 from onesense.core.runtime import Runtime
 from onesense.models.remote import NOT_REPEATED, BoundedClient, RefusalError
 from onesense.models.server_errors import Complaint, read_complaint, shareable
@@ -34,6 +34,11 @@ def key_for(url: str) -> str | None:
     return None
 
 
+def _wrote_nothing(error: BaseException) -> bool:
+    """Text is billed by the token, and a 500 is the server's own word that it has none."""
+    return was_turned_away(error) or status_of(error) == 500
+
+
 class RejectionError(Exception):
     """An error reply. The caller may ask differently, or raise `Server.explain` of it."""
 
@@ -42,13 +47,13 @@ class RejectionError(Exception):
 
 
 class Server:
-    """A request that draws or carries a key may be billed, and is repeated only if turned away."""
+    """A request that draws or carries a key may be billed, so it is seldom repeated."""
 
     def __init__(self, weights: Weights, runtime: Runtime, *, draws: bool = False) -> None:
         assert weights.url
         self._model, self.url, self._tries = weights.name, weights.url, runtime.retries + 1
         self._key = key_for(self.url)
-        self._is_repeated = was_turned_away if draws or self._key else may_pass
+        self._is_repeated = was_turned_away if draws else _wrote_nothing if self._key else may_pass
         self._retries = Retries(runtime.retries, self._is_worth_repeating)
         self.name = f"The server at {self.url}"
         key = self._key or "unset"
