@@ -25,7 +25,7 @@ MODULES = {
     "generate": "drawing",
     "two_processes": "drawing",
 }
-BY_NAME_ONLY = {"scale": "scale", "dataset_memory": "dataset"}
+BY_NAME_ONLY = {"scale": "scale", "dataset_memory": "dataset", "import_memory": "dataset"}
 # These need llama.cpp's llama-server on the PATH.
 BY_NAME_ONLY |= dict.fromkeys(("expansion_llama_cpp", "votes_llama_cpp"), "llama_cpp")
 

@@ -27,6 +27,8 @@ def add_commands(commands: flags.Commands) -> None:
         help="what to withhold, in place of the screen's own categories; repeatable",
     )
     add("--no-images", action="store_true", help="withhold every image; needs no screen")
+    add("--pairs", action="store_true", help="preference pairs, in Pick-a-Pic's columns")
+    add("--judge", metavar="J", help="decides pairs where people have not (default: the first)")
     add("--device", help="for the screen, such as cpu or cuda:1 (default: the best there is)")
 
     about = "List the images that a dataset withholds, with their files in your runs."
@@ -50,9 +52,15 @@ def _build(options: Namespace) -> None:
         screen=options.screen,
         screen_for=options.screen_for,
         images=not options.no_images,
+        pairs=options.pairs,
+        judge=options.judge,
         runtime=flags.runtime_from(options),
     )
     lines = ["Rows: " + ", ".join(f"{name} {rows:,}" for name, rows in contents.rows.items()) + "."]
+    for split, words in contents.pairs.items():
+        lines.append(f"Pairs in {split}: {words.total():,}. Words: {len(words):,}.")
+    if contents.pairs:
+        lines.append(f"Decided by {', or else by '.join(contents.deciding_judges)}.")
     if contents.failed or contents.pending:
         lines.append(f"Without a row: {contents.failed:,} failed, {contents.pending:,} not made.")
     lines += [f"Withheld {n:,}: {WITHHELD_BECAUSE[why]}." for why, n in contents.withheld.items()]

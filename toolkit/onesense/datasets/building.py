@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from onesense.benchmarks import BENCHMARKS, Benchmark, load_benchmark
@@ -13,6 +14,7 @@ from onesense.core.files import digest, slug, write_atomically
 from onesense.core.progress import progress
 from onesense.core.runtime import Runtime
 from onesense.datasets import layout
+from onesense.datasets import pairs as pairing
 from onesense.datasets.cards import render_card
 from onesense.datasets.combined_runs import Candidate, Merged
 from onesense.datasets.contents import Contents, ModelContents
@@ -20,10 +22,12 @@ from onesense.datasets.schema import (
     CASES,
     IMAGES,
     METHODS,
+    PAIRS,
     VERDICTS,
     CaseRow,
     ImageRow,
     MethodRow,
+    PairRow,
 )
 from onesense.datasets.shards import Shards
 from onesense.datasets.withholding import Screener, withheld
@@ -31,6 +35,8 @@ from onesense.models.screening import Screen
 from onesense.runs.store import Run, open_run
 
 logger = logging.getLogger(__name__)
+# Gives the row as it is published, and its image unless that is withheld.
+Admit = Callable[[Candidate], tuple[ImageRow, bytes | None]]
 
 
 def build_dataset(
@@ -41,16 +47,23 @@ def build_dataset(
     screen: str | Screen | None = None,
     screen_for: Sequence[str] = (),
     images: bool = True,
+    pairs: bool = False,
+    judge: str | None = None,
     runtime: Runtime | None = None,
 ) -> Contents:
     """Write benchmarks, by name, and runs, by folder, as one dataset. A failure keeps the old one.
 
     `screen` and `screen_for` choose the model and the categories that withhold an image. With
-    `images=False` every image is withheld, and no screen is needed.
+    `images=False` every image is withheld, and no screen is needed. `pairs` writes the runs' images
+    as preference pairs, decided by people's labels and then by `judge`, or the first judge.
     """
     names, runs = _sort_out([sources] if isinstance(sources, str | Path) else sources)
     if senses and not names:
         raise OnesenseError("--senses applies to a benchmark. A run keeps its own senses.")
+    if pairs and (names or not images):
+        raise OnesenseError("--pairs takes runs with their images: no benchmark or --no-images.")
+    if judge and not pairs:
+        raise OnesenseError("--judge goes with --pairs. Other datasets hold every judge's scores.")
     folder = Path(out)
     _check_folder(folder, runs)
     benchmarks = _benchmarks(names, senses)
@@ -67,8 +80,13 @@ def build_dataset(
             for benchmark in benchmarks:
                 cases = [CaseRow.of(c, benchmark.name, benchmark.version) for c in benchmark.cases]
                 _write_cases(shards, contents, benchmark.name, cases)
+            admit = partial(_admit, merged, screener)
+            if pairs:
+                _write_pairs(shards, contents, merged, admit, judge)
+            elif runs:
+                _write_images(shards, contents, merged, admit)
             if runs:
-                _write_runs(shards, contents, merged, screener)
+                _write_methods(shards, contents, merged, screener)
             card = render_card(contents, shards.paths)
         except BaseException:
             shards.undo()
@@ -120,20 +138,21 @@ def _write_cases(shards: Shards, contents: Contents, name: str, cases: list[Case
     contents.has_tab_prompts |= any(is_tab_prompt(case.prompt) for case in cases)
 
 
-def _write_runs(
-    shards: Shards, contents: Contents, merged: Merged, screener: Screener | None
-) -> None:
-    def admit(candidate: Candidate) -> tuple[ImageRow, bytes | None]:
-        row = candidate.row
-        if flags := merged.cases[row.benchmark, row.case].flags:
-            return withheld(row, "flagged-prompt", ", ".join(flags)), None
-        return screener.admit(candidate) if screener else (withheld(row, "left-out"), None)
+def _admit(
+    merged: Merged, screener: Screener | None, candidate: Candidate
+) -> tuple[ImageRow, bytes | None]:
+    row = candidate.row
+    if flags := merged.cases[row.benchmark, row.case].flags:
+        return withheld(row, "flagged-prompt", ", ".join(flags)), None
+    return screener.admit(candidate) if screener else (withheld(row, "left-out"), None)
 
+
+def _write_images(shards: Shards, contents: Contents, merged: Merged, admit: Admit) -> None:
     counts = merged.image_counts()
     contents.rows[IMAGES] = total = sum(counts.values())
     with (
         shards.writing(VERDICTS, ImageRow) as verdicts,
-        progress("Screening" if screener else "Writing", total=total) as bar,
+        progress("Writing", total=total) as bar,
     ):
         for model, name in _configurations(counts).items():
             contents.models[model], contents.rows[name] = ModelContents(name), counts[model]
@@ -146,6 +165,45 @@ def _write_runs(
             # All images are the models' own shards once more, so nothing is stored twice.
             shards.paths.setdefault(IMAGES, []).extend(shards.paths[name])
     contents.rows[VERDICTS] = total
+
+
+def _write_pairs(
+    shards: Shards, contents: Contents, merged: Merged, admit: Admit, judge: str | None
+) -> None:
+    """The verdicts are those of the images that pairs were chosen from, withheld or not."""
+    judges, found = pairing.deciding_judges(merged, judge), list[pairing.Pair]()
+    contents.deciding_judges = [method.name for method in judges]
+    contents.rows = {PAIRS: 0, VERDICTS: 0}
+    with shards.writing(VERDICTS, ImageRow) as verdicts:
+        for group in progress("Screening prompts", list(pairing.rival_images(merged, judges))):
+            rows = [admit(image.candidate)[0] for image in group]
+            for row in rows:
+                verdicts.add(row)
+                contents.models.setdefault(row.model, ModelContents(VERDICTS))
+                contents.count(row)
+            contents.rows[VERDICTS] += len(rows)
+            found += pairing.pairs_of(
+                [i for i, r in zip(group, rows, strict=True) if not r.withheld]
+            )
+    for split, chosen in pairing.split(found).items():
+        with shards.writing(f"{PAIRS}-{split}", PairRow) as table:
+            for pair in progress(f"Writing the {split} split", chosen):
+                (_, good), (_, bad) = admit(pair.good.candidate), admit(pair.bad.candidate)
+                if good and bad:
+                    table.add(written := pair.as_row(good, bad))
+                    contents.pairs.setdefault(split, Counter())[written.word] += 1
+                    contents.rows[PAIRS] += 1
+    if not contents.pairs:
+        raise OnesenseError(
+            f"No pairs: by {' and '.join(contents.deciding_judges)}, no prompt has both a good and"
+            f" a clearly faulty image from one model (withheld: {contents.withheld.total():,})."
+            " Draw and judge more seeds of each prompt."
+        )
+
+
+def _write_methods(
+    shards: Shards, contents: Contents, merged: Merged, screener: Screener | None
+) -> None:
     _write_cases(shards, contents, CASES, [case for _, case in sorted(merged.cases.items())])
     contents.methods = [method for _, method in sorted(merged.methods.items())]
     contents.methods += [screener.method] if screener else []

@@ -8,9 +8,10 @@ from huggingface_hub import DatasetCardData
 
 from onesense.benchmarks import BENCHMARKS
 from onesense.core.privacy import public_text
+from onesense.datasets import pairs as pairing
 from onesense.datasets.contents import Contents
 from onesense.datasets.layout import FORMAT_KEY
-from onesense.datasets.schema import DATASET_FORMAT, IMAGES, WITHHELD_BECAUSE, Checkpoint
+from onesense.datasets.schema import DATASET_FORMAT, PAIRS, VERDICTS, WITHHELD_BECAUSE, Checkpoint
 from onesense.reports.templating import TEMPLATES, render_template
 
 _HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*", re.ASCII)
@@ -32,7 +33,7 @@ def render_card(contents: Contents, shards: Mapping[str, Sequence[str]]) -> str:
         configs=[
             {"config_name": name}
             | ({"default": True} if name == default else {})
-            | {"data_files": [{"split": "train", "path": list(shards[name])}]}
+            | {"data_files": _data_files(name, contents, shards)}
             for name in contents.rows
         ],
     )
@@ -42,10 +43,16 @@ def render_card(contents: Contents, shards: Mapping[str, Sequence[str]]) -> str:
         contents=contents,
         default=default,
         because=WITHHELD_BECAUSE,
+        pairing=pairing,
         **facts,
     )
     text = re.sub(r"\n{3,}", "\n\n", text).strip()
     return f"---\n{metadata.to_yaml()}\n---\n\n{text}\n"
+
+
+def _data_files(name: str, contents: Contents, shards: Mapping[str, Sequence[str]]) -> list[object]:
+    parts = {s: f"{PAIRS}-{s}" for s in contents.pairs} if name == PAIRS else {"train": name}
+    return [{"split": split, "path": list(shards[part])} for split, part in parts.items()]
 
 
 def _facts(contents: Contents) -> dict[str, Any]:
@@ -53,9 +60,10 @@ def _facts(contents: Contents) -> dict[str, Any]:
     own = {benchmark for benchmark, version in contents.versions if version.startswith("custom")}
     titles = ["Homonyms"] if sets & {*BENCHMARKS} - {"tab"} else []
     titles += ["TAB"] * ("tab" in sets) + ["Ambiguous prompts"] * ("prompts" in sets)
-    has_images = IMAGES in contents.rows
+    has_images = VERDICTS in contents.rows
+    subtitle = ", as preference pairs" if contents.pairs else ", with judged images" * has_images
     return {
-        "title": " and ".join(titles) + (", with judged images" if has_images else ""),
+        "title": " and ".join(titles) + subtitle,
         "sets": sets,
         "our_senses": bool(sets - own - {"tab"}),
         "own_senses": bool(own),

@@ -34,6 +34,9 @@ class Contents:
     withheld: Counter[Withheld] = field(default_factory=Counter)
     failed: int = 0
     pending: int = 0
+    # Of preference pairs: how many each split has, by word, and the judges that decide.
+    pairs: dict[str, Counter[str]] = field(default_factory=dict)
+    deciding_judges: list[str] = field(default_factory=list)
 
     def count(self, row: ImageRow) -> None:
         self.models[row.model].count(row)

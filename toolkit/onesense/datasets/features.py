@@ -8,7 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import pyarrow as pa
 from datasets import Features, Image, List, Value
 
-_VALUES = {str: "string", int: "int64", float: "float64", bool: "bool"}
+_VALUES = {str: "string", int: "int64", float: "float64", bool: "bool", bytes: "binary"}
 
 
 @cache

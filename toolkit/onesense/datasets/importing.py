@@ -30,7 +30,7 @@ def import_dataset(source: Path, folder: Path, benchmark: str | None) -> Run:
     """Everything is checked before anything is stored. A second import adds only what is new."""
     dataset = BuiltDataset(source)
     if not dataset.has_images:
-        raise OnesenseError(f"The dataset {source} holds cases and no images.")
+        raise OnesenseError(f"The dataset {source} holds cases or pairs, and no images of a run.")
     dataset.verify()
     asked = _spec(dataset, benchmark)
     run = open_if_run(folder) or Run(folder, asked)

@@ -86,7 +86,7 @@ class BuiltDataset:
     @cached_property
     def cases(self) -> dict[tuple[str, str], CaseRow]:
         """By benchmark and id: the images' cases, or else those of the benchmarks."""
-        names = [CASES] if self.has_images else [n for n in self._shards if n in BENCHMARKS]
+        names = [CASES] if CASES in self._shards else [n for n in self._shards if n in BENCHMARKS]
         cases = {}
         for row, place in (pair for name in names for pair in self._rows(name, CaseRow)):
             readings = {reading.id for reading in row.readings}
@@ -105,9 +105,9 @@ class BuiltDataset:
     def thresholds(self) -> dict[str, float]:
         return {name: row.threshold for name, row in self.judges.items() if row.threshold}
 
-    def image_rows(self) -> Iterator[tuple[ImageRow, Place]]:
+    def image_rows(self, configuration: str = IMAGES) -> Iterator[tuple[ImageRow, Place]]:
         """No image is read. `picture` gives the one at a place."""
-        for row, place in self._rows(IMAGES, ImageRow):
+        for row, place in self._rows(configuration, ImageRow):
             case = self.cases.get((row.benchmark, row.case))
             if not case or row.intended not in (None, *(r.id for r in case.readings)):
                 raise self._damaged(place, "its case or intended reading is not in the dataset")

@@ -9,7 +9,7 @@ from onesense.core.errors import OnesenseError
 from onesense.core.files import write_atomically
 from onesense.datasets.combined_runs import Merged
 from onesense.datasets.reading import BuiltDataset
-from onesense.datasets.schema import WITHHELD_BECAUSE
+from onesense.datasets.schema import VERDICTS, WITHHELD_BECAUSE
 from onesense.reports.templating import render_template
 from onesense.runs.store import open_run
 
@@ -38,7 +38,7 @@ def review_withheld(
         raise OnesenseError(f"{page} is inside the dataset. Keep what is withheld elsewhere.")
     found = []
     with closing(Merged([open_run(run) for run in runs])) as merged:
-        for row, _ in built.image_rows():
+        for row, _ in built.image_rows(VERDICTS):
             if row.withheld:
                 local = merged.find(row)
                 file = local.file if local and local.file and local.file.is_file() else None

@@ -15,6 +15,7 @@ from onesense.reports.methods import Method
 
 DATASET_FORMAT = 1
 IMAGES, VERDICTS, CASES, METHODS = "images", "verdicts", "cases", "methods"
+PAIRS = "pairs"
 # A run's benchmark may be loaded by name later, so a dataset must not be able to name a file.
 RUN_BENCHMARKS = (*BENCHMARKS, "prompts")
 
@@ -174,6 +175,25 @@ class ImageRow:
     def describe(self) -> str:
         intended = f", meant as {self.intended!r}" if self.intended else ""
         return f"{self.case!r} by {self.model!r} ({self.strategy}{intended}, seed {self.seed})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairRow:
+    """The first five are Pick-a-Pic's columns. The images are PNGs, whatever their names."""
+
+    caption: str
+    jpg_0: bytes
+    jpg_1: bytes
+    label_0: float
+    label_1: float
+    reason: str
+    word: str
+    model: str
+    negative_prompt: str | None
+    seed_0: int
+    seed_1: int
+    judge_0: str
+    judge_1: str
 
 
 @dataclass(frozen=True)

@@ -86,19 +86,20 @@ class Shards:
 class Table:
     def __init__(self, shards: Shards, name: str, schema: pa.Schema, draft: Path) -> None:
         self._shards, self._name, self._schema, self._draft = shards, name, schema, draft
-        self._most_rows = GROUP_IMAGES if "image" in schema.names else GROUP_ROWS
+        self._most_rows = GROUP_IMAGES if {"image", "jpg_0"} & {*schema.names} else GROUP_ROWS
         self._writer: pq.ParquetWriter | None = None
         self._rows: list[dict[str, Any]] = []
         self._group_bytes = self._shard_bytes = self._groups = 0
 
     def add(self, row: object, image: bytes | None = None) -> None:
-        size = len(image or b"")
+        files = {name: cell for name, cell in vars(row).items() if isinstance(cell, bytes)}
+        size = sum(map(len, [image or b"", *files.values()]))
         if len(self._rows) == self._most_rows or self._group_bytes + size > GROUP_BYTES:
             self._end_group()
             if self._groups == SHARD_GROUPS or self._shard_bytes >= SHARD_BYTES:
                 self.end_shard()
         embedded = {"bytes": image, "path": None} if image else None
-        self._rows.append(to_jsonable_python(row) | {"image": embedded})
+        self._rows.append(to_jsonable_python(row, exclude=set(files)) | files | {"image": embedded})
         self._group_bytes += size
 
     def end_shard(self) -> None:
@@ -124,7 +125,8 @@ class Table:
 
     def _open(self) -> pq.ParquetWriter:
         # Statistics let readers skip groups. For images they would only copy two of them.
-        filters = [field.name for field in self._schema if not pa.types.is_nested(field.type)]
+        plain = (field for field in self._schema if not pa.types.is_nested(field.type))
+        filters = [field.name for field in plain if field.type != pa.binary()]
         return pq.ParquetWriter(
             self._draft, self._schema, write_statistics=filters, write_page_index=True
         )

@@ -76,7 +76,7 @@ def _folder_images(root: Path, default_model: str, homonyms: Container[str]) -> 
         read_from = f"{cells.get('tool')} metadata"
         caption = captions.get(file.rpartition(".")[0]) or captions.get(file)
         if caption and not cells.get("prompt"):
-            text = "".join(read_lines(root / caption)).strip()
+            text = "\n".join(map(str.strip, read_lines(root / caption))).strip()
             cells |= parse_settings({"parameters": text}) or {"prompt": text}
             read_from = ".txt files"
         if _seed(cells.get("seed", "")) is None:  # Such as -1, for a random one.
