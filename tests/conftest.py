@@ -19,6 +19,12 @@ settings.load_profile("quick")
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_key(tmp_path_factory):
+    """What the tests name is not signed with the developer's key."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(autouse=True, scope="module")
 def quick_collections():
     """Each model load collects garbage, which would walk all of the libraries' objects again."""

@@ -1,24 +1,27 @@
 """The intervals' coverage and both gates' errors and power, by seeded simulation."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from dataclasses import asdict
 from itertools import product
 from statistics import fmean, median
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from onesense.models.generators import ModelSpec
-from onesense.reports.comparison import compare_matches
+from onesense.reports.comparison import decide, shared_confidence
+from onesense.reports.comparison_shapes import GatedMetric, Outcome
 from onesense.reports.losses import MAX_LOST
-from onesense.reports.matching import Match
-from onesense.reports.pairs import Pair, Pairs
-from onesense.runs.spec import Spec
-from onesense.runs.views import JudgeView
+from onesense.reports.shapes import Change as Interval
 from onesense.stats.intervals import paired_difference, rate
-from onesense.studies.gate_decision import Outcome, SequentialGate
+from onesense.studies.gate_decision import SequentialGate
 
+# How many senses each image shows, by word and seed.
+Senses = NDArray[np.int64]
+HITS: dict[GatedMetric, Callable[[Senses], NDArray[np.bool_]]] = {
+    "single_sense": lambda senses: senses == 1,
+    "hdr": lambda senses: senses > 1,
+}
 Rates = NDArray[np.float64]
 Chance = np.random.Generator
 Change = Callable[[Rates, Chance], Rates]
@@ -45,7 +48,6 @@ RARE_COLLAPSE: dict[str, Change] = {
     for n in (5, 20)
 }
 _POPULATION = 20_000
-_SPEC = Spec(benchmark="", benchmark_version="", models={"m": ModelSpec(source="diffusers")})
 
 
 class Study(NamedTuple):
@@ -96,48 +98,54 @@ def rate_coverage(size: tuple[int, int], words: str, trials: int) -> float:
     return round(100 * fmean(map(covers, chance.beta(a, b, (trials, size[0])))), 1)
 
 
-class _SimulatedMatch(Match):
-    study: Study
-
-    @cached_property
-    def pairs(self) -> Pairs:
-        sides = zip(self.study.before.tolist(), self.study.after.tolist(), strict=True)
-        by_word = (list(map(Pair, range(len(a)), a, b)) for a, b in sides)
-        return {"single_sense": {str(word): pairs for word, pairs in enumerate(by_word)}}
-
-
 def failure_rate(drawn: Iterator[Study], fail_above: float, figures: int = 1) -> float:
-    """How often `compare` fails, with each `figures` studies as the strategies of one run."""
+    """How often `compare` fails, with each `figures` studies as the strategies of one run.
 
-    def fails(run: tuple[Study, ...]) -> bool:
-        found = [_SimulatedMatch("m", "m", "raw", JudgeView("j", 0.5), [], []) for _ in run]
-        for match, study in zip(found, run, strict=True):
-            match.study = study
-        return compare_matches(_SPEC, _SPEC, found, fail_above, MAX_LOST)["regressed"]
+    Every miss is a duplicate, so each strategy's two gated figures are one.
+    """
+    confidence = shared_confidence(2 * figures)
 
-    return round(100 * fmean(map(fails, zip(*[drawn] * figures, strict=True))), 1)
+    def fails(study: Study) -> bool:
+        change = asdict(paired_difference((study.after - study.before).tolist(), confidence))
+        return decide(cast(Interval, change), "single_sense", fail_above) == "failed"
+
+    runs = zip(*[drawn] * figures, strict=True)
+    return round(100 * fmean(any(map(fails, run)) for run in runs), 1)
 
 
 def falling(points: float) -> Change:
     return lambda rates, chance: rates * (1 - points / 100 / rates.mean())
 
 
+def gated(before: Senses, after: Senses, fail_above: float) -> tuple[Outcome, float]:
+    """The gate's outcome, with the percentage of the images that it took."""
+    changes = {
+        ("raw", "judge", metric): hit(after) * 1.0 - hit(before) for metric, hit in HITS.items()
+    }
+    gate, (words, seeds) = SequentialGate(changes, fail_above, MAX_LOST), before.shape
+    names, rounds = list(map(str, range(words))), 0
+    while gate.outcome == "undecided" and rounds < seeds:
+        drawn = {
+            f: dict(zip(names, c[:, [rounds]].tolist(), strict=True)) for f, c in changes.items()
+        }
+        gate.add(drawn, {})
+        rounds += 1
+    return gate.outcome, 100 * rounds / seeds
+
+
 def gate_trials(
     fall: float, words: str, *, same_noise: bool, trials: int, size: tuple[int, int] = (171, 50)
 ) -> list[tuple[Outcome, float]]:
-    """Each outcome at `--fail-above 2`, with the percentage of the images that it took."""
+    """At `--fail-above 2`. One miss in three shows no sense, and the others are duplicates."""
     chance, found = np.random.default_rng([round(fall), same_noise]), []
-    names = [str(word) for word in range(size[0])]
     for _ in range(trials):
-        old = chance.beta(*WORDS[words], size[0])
-        new, gate, rounds = falling(fall)(old, chance), SequentialGate(["rate"], 2, MAX_LOST), 0
-        while gate.outcome == "undecided" and rounds < size[1]:
-            luck = chance.random(size[0])
-            after = (luck if same_noise else chance.random(size[0])) < new
-            changes = (after * 1.0 - (luck < old))[:, None].tolist()
-            gate.add({"rate": dict(zip(names, changes, strict=True))}, {})
-            rounds += 1
-        found.append((gate.outcome, 100 * rounds / size[1]))
+        old, luck = chance.beta(*WORDS[words], (size[0], 1)), chance.random(size)
+        sides = (
+            (old, luck),
+            (falling(fall)(old, chance), luck if same_noise else chance.random(size)),
+        )
+        senses = (np.where(u < p, 1, 2 * (1 - u > (1 - p) / 3)) for p, u in sides)
+        found.append(gated(next(senses), next(senses), 2))
     return found
 
 

@@ -1,3 +1,4 @@
+import random
 import re
 import shlex
 from dataclasses import replace
@@ -38,8 +39,14 @@ def old(tmp_path):
 
 @pytest.mark.parametrize(
     ("broken", "points", "code"),
-    [(10, 5, 1), (10, 50, 0), (1, 2, 0), (0, 0, 0)],
-    ids=["a clear fall", "within the allowance", "the interval holds zero", "no change"],
+    [(10, 5, 1), (2, 50, 0), (10, 50, 3), (1, 2, 3), (0, 5, 0)],
+    ids=[
+        "a clear fall",
+        "within the allowance",
+        "at the limit",
+        "the interval holds zero",
+        "no change",
+    ],
 )
 def test_only_a_large_clear_fall_fails(cli, tmp_path, old, broken, points, code):
     new = fabricate(tmp_path / "b", WORDS, worse_in(broken), model="new")
@@ -50,21 +57,90 @@ def test_only_a_large_clear_fall_fails(cli, tmp_path, old, broken, points, code)
     assert {entry["case"] for entry in result["worse"]} == {case.id for case in WORDS[:broken]}
     assert not (new / "compare.html").exists()
     assert ("Worse: w0" in cli("compare", old, new).out) == bool(broken)
-    cli("compare", new, old, "--fail-above", points)
+    cli("compare", new, old, "--fail-above", max(points, 10))
 
 
 def test_faithfulness_is_gated_too_and_shares_the_error(cli, tmp_path):
     old = fabricate(tmp_path / "a", WORDS, right, strategies=["clarified"])
     new = fabricate(tmp_path / "b", WORDS, lambda slot: "a", strategies=["clarified"])
     assert "faithfulness fell" in cli("compare", old, new, "--fail-above", 10, code=1).out
-    assert onesense.compare(old, new)["confidence"] == 97.5
+    assert onesense.compare(old, new)["confidence"] == 98.33
 
 
-def test_a_pass_on_too_little_data_says_so(old):
-    thin, enough = (onesense.compare(old, old, fail_above=points) for points in (2, 10))
-    assert not thin["regressed"] and not thin["conclusive"]
-    assert "too little data to see a fall of 2 points" in thin["answer"]
-    assert enough["conclusive"] and "too little" not in enough["answer"]
+def test_too_little_data_is_no_pass_and_says_what_would_decide(cli, tmp_path):
+    def compared(words, *flags, code):
+        cases, folder = WORDS[:words], tmp_path / str(words)
+        old = fabricate(
+            folder / "a", cases, lambda s: "a" if s.seed < 5 + (s.case.id[-1] in "02468") else ""
+        )
+        new = fabricate(
+            folder / "b", cases, lambda s: "a" if s.seed < 1 + (s.case.id[-1] in "13579") else ""
+        )
+        return cli("compare", old, new, "--json", "--fail-above", *flags, code=code)
+
+    thin = compared(2, 2, code=3).json
+    assert (thin["changes"][0]["before"], thin["changes"][0]["after"]) == (55, 15)
+    assert not (thin["regressed"] or thin["conclusive"])
+    assert f"{thin['images_needed'] - 20} more images" in thin["answer"]
+    assert thin["images_needed"] < 400 and compared(20, 2, code=1).json["conclusive"]
+    for points in (100, 200, "nan"):
+        assert "below 100" in compared(1, points, code=2).err
+
+
+def test_more_duplicates_fail_though_as_many_images_stop_being_empty(cli, tmp_path):
+    old = fabricate(tmp_path / "a", WORDS, lambda slot: "a" if slot.seed > 2 else "")
+    new = fabricate(tmp_path / "b", WORDS, lambda slot: "a" if slot.seed > 2 else "ab")
+    assert "HDR rose by more" in cli("compare", old, new, "--fail-above", 2, code=1).out
+    assert "B is worse: HDR" in cli("compare", old, new).out
+    cli("compare", new, old, "--fail-above", 5)
+
+
+def test_only_a_sure_change_of_the_usual_sense_is_reported(tmp_path):
+    def coin(side):
+        return lambda slot: random.Random(f"{side}{slot.key}").choice("ab")
+
+    def model(side, trunk):
+        return lambda slot: trunk(slot.seed) if slot.case.id == "w0" else coin(side)(slot)
+
+    old = fabricate(tmp_path / "a", WORDS, model(1, lambda seed: "a"), seeds=range(20))
+    new = fabricate(tmp_path / "b", WORDS, model(2, lambda seed: "ab"[seed > 4]), seeds=range(20))
+    result = onesense.write_comparison(old, new, fail_above=5)
+    (change,) = result["sense_changes"]
+    assert [change[key] for key in ("case", "before", "after", "after_share")] == [
+        "w0",
+        "a",
+        "b",
+        75,
+    ]
+    assert result["outcome"] == "passed"
+    assert "from a (100% of A" in (new / "compare.html").read_text()
+
+
+def test_a_refusal_leaves_no_earlier_page(cli, tmp_path, old):
+    cli("compare", old, old)
+    cli("compare", tmp_path / "gone", old, code=2)
+    assert not (old / "compare.html").exists()
+
+
+def test_the_page_lists_every_worse_word_and_is_not_green(cli, tmp_path, browser):
+    old = fabricate(tmp_path / "ckpt-100/run", WORDS, right)
+    new = fabricate(tmp_path / "ckpt-200/run", WORDS, worse_in(17))
+    page = browser.new_page()
+
+    def colour(before, after, *flags):
+        cli("compare", before, after, *flags)
+        page.goto((after / "compare.html").as_uri())
+        style = page.locator(".answer").evaluate("e => getComputedStyle(e).borderLeftColor")
+        red, green, _ = map(int, re.findall(r"\d+", style))
+        return "red" if red > green else "green"
+
+    assert (colour(new, old, "--fail-above", 5), colour(old, new)) == ("green", "red")
+    assert page.inner_text("h1") == "Is ckpt-200/run (B) worse than ckpt-100/run (A)?"
+    assert page.inner_text("h2").startswith("17 cases got worse")
+    page.click("#worse summary")
+    listed = page.locator("#worse li").all_inner_texts()
+    assert len(listed) == 17 and all("raw prompts" in line for line in listed)
+    page.close()
 
 
 @pytest.mark.parametrize(
@@ -97,7 +173,7 @@ def test_pending_images_are_lost(cli, tmp_path, old):
 def test_what_only_b_has_is_no_failure(cli, tmp_path, old):
     cases = [*WORDS, homonym("new")]
     new = fabricate(tmp_path / "b", cases, right, strategies=["raw", "expanded"], seeds=range(12))
-    assert cli("compare", old, new, "--fail-above", 0).out.count("Only B has") == 2
+    assert cli("compare", old, new, "--fail-above", 5).out.count("Only B has") == 2
 
 
 def draw(prompt, seed):

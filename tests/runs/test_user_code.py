@@ -50,7 +50,7 @@ def test_a_run_opens_and_names_no_folder_once_its_code_is_gone(cli, tmp_path, fo
     assert "There is no file" in cli("run", "--out", folder, "--seeds", 1, code=2).err
 
 
-def test_only_new_work_imports_the_code(cli, tmp_path, folder, monkeypatch):
+def test_only_naming_the_code_or_new_work_imports_it(cli, tmp_path, folder, monkeypatch):
     marker = tmp_path / "imported"
     source = f"open({str(marker)!r}, 'w').close()\n{user_code.MODEL}{user_code.STRATEGY}"
     (tmp_path / "our_lab.py").write_text(source)
@@ -60,7 +60,8 @@ def test_only_new_work_imports_the_code(cli, tmp_path, folder, monkeypatch):
     cli("run", "--only", "palm", *work, "--out", folder)
     marker.unlink()
     del sys.modules["our_lab"]
-    cli("run", "--only", "palm", *work, "--out", folder)
+    cli("plan", "--only", "palm", *work, "--out", folder)
+    cli("run", "--judge", "none", "--out", folder)
     assert not marker.exists()
 
 
@@ -140,8 +141,28 @@ def test_a_changed_function_is_not_mixed_in(cli, tmp_path, folder):
     file.write_text(user_code.MODEL.replace("{seed}", "{seed + 1}"))
     assert "--label" in cli(*work, "--seeds", 2, "--out", folder, code=2).err
     assert "has changed" in cli("run", "--judge", "none", "--seeds", 2, "--out", folder, code=2).err
-    cli(*work, "--retry-failed", "--out", folder)
-    assert len(cli("export", folder).lines) == 3
+    for flag in ("--retry-failed", "--same-model"):
+        assert "has changed" in cli(*work, flag, "--out", folder, code=2).err
+    assert len(cli("export", folder).lines) == 2
+
+
+def test_an_edit_that_only_mends_failures_goes_on(cli, tmp_path, folder):
+    file = tmp_path / "model.py"
+    work = ("run", "--only", "palm", "--model", f"py:{file}:draw", "--judge", "none", "--json")
+    file.write_text(user_code.MODEL.replace("    return", "    assert seed\n    return"))
+    assert cli(*work, "--seeds", "0-2", "--out", folder).json["results"][0]["failed"] == 1
+    file.write_text(user_code.MODEL)
+    assert cli(*work, "--retry-failed", "--out", folder).json["results"][0]["images"] == 3
+
+
+def test_a_call_from_python_does_all_its_work_under_a_launcher(folder, monkeypatch):
+    monkeypatch.setenv("RANK", "0")
+    monkeypatch.setenv("WORLD_SIZE", "8")
+    shared = onesense.Runtime(process=onesense.Process.launched())
+    onesense.run(folder, request(seeds="0-7"), shared)
+    assert len(list(onesense.export(folder))) == 1
+    onesense.run(folder, request())
+    assert len(list(onesense.export(folder))) == 8
 
 
 @pytest.mark.parametrize(

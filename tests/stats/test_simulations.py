@@ -65,7 +65,7 @@ def test_a_running_mean_holds_at_every_look_and_narrows():
     """Each case's two values are always equal, as readings that share a seed may be."""
     chance, rates, misses = np.random.default_rng(0), np.array([0.02, 0.5, 0.98, 0.9]), 0
     for _ in range(200):
-        running, missed = RunningMean(lowest=0, aim=0.1, error=0.025), False
+        running, missed = RunningMean(lowest=0, aim=0.1, errors=(0.025, 0.025)), False
         for hits in (chance.random((60, 4)) < rates).tolist():
             running.add({str(case): [hit, hit] for case, hit in enumerate(hits)})
             missed |= not running.low <= rates.mean() <= running.high

@@ -1,13 +1,17 @@
+import json
+import os
 import random
 import re
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
 from PIL import Image
 
 import onesense
-from onesense.core.runtime import Process
 from onesense.models.generators import _py as function_models
+from onesense.runs import rounds
 from onesense.runs.stages import judging
 from onesense.studies.gate import gate
 from support.forked import finish, start
@@ -47,6 +51,10 @@ def flaky(prompt, seed):
         if random.Random(f"{seed} {prompt}").random() < 0.6
         else equal(prompt, seed)
     )
+
+
+def rarely_failing(prompt, seed):
+    return crashing(prompt, seed) if prompt == "palm" and seed % 3 == 0 else equal(prompt, seed)
 
 
 def blind_to_palms(prompt, seed):
@@ -100,13 +108,13 @@ def test_it_stops_early_and_leaves_an_ordinary_run(
     assert len(list(onesense.export(new))) == 180
 
 
-def test_a_budget_ends_undecided_and_a_larger_one_repeats_nothing(cli, command, baseline, tmp_path):
+def test_a_budget_ends_undecided_and_a_larger_one_goes_on(cli, command, baseline, tmp_path):
     DRAWN.clear()
     settings = {"fail_above": 15, "runtime": onesense.Runtime(batch_size=2)}
     first = gate(baseline, equal, tmp_path / "parts", budget=20, **settings)
     assert (first["outcome"], first["images"], len(DRAWN)) == ("undecided", 18, 18)
     resumed = gate(baseline, equal, tmp_path / "parts", **settings)
-    assert set(DRAWN.values()) == {1}
+    assert sum(DRAWN.values()) - len(DRAWN) == 8  # Drawn again, to see that it is the same model.
     assert resumed == gate(baseline, equal, tmp_path / "whole", fail_above=15)
     assert "budget ended" in cli(*command(equal, "--budget", 6), code=3).out
 
@@ -135,21 +143,68 @@ def test_the_model_and_the_judge_load_once(cli, command, monkeypatch):
     assert len(loads) == len(set(loads)) == 2
 
 
-def test_no_process_waits_and_the_last_gives_the_same_answer(baseline, tmp_path):
-    def as_process(rank):
-        runtime = onesense.Runtime(process=Process(rank, 2))
-        return gate(baseline, worse, tmp_path / "two", fail_above=15, budget=90, runtime=runtime)
+@pytest.mark.parametrize(
+    ("variables", "code"),
+    [
+        ({"RANK": "1", "WORLD_SIZE": "2"}, 1),
+        ({"PMI_SIZE": "4"}, 1),
+        ({"RANK": "gold"}, 1),
+        ({"RANK": "gold", "WORLD_SIZE": "2"}, 2),
+        ({"RANK": "2", "WORLD_SIZE": "2"}, 2),
+    ],
+)
+def test_a_process_whose_fellows_never_come_still_decides(
+    cli, command, monkeypatch, variables, code
+):
+    monkeypatch.setattr(rounds, "PATIENCE", 0)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    result = cli(*command(worse), code=code)
+    assert "FAILED" in result.out if code == 1 else "WORLD_SIZE=2" in result.err
 
-    assert as_process(1) is None
-    assert as_process(0) == gate(baseline, worse, tmp_path / "one", fail_above=15)
-    assert onesense.status(tmp_path / "two")["complete"]
 
-
-def test_real_processes_share_the_work(command, tmp_path):
+def test_real_processes_share_the_work_and_each_gives_the_answer(command, tmp_path):
     processes = [start(*command(worse), rank=rank, count=2) for rank in range(2)]
-    assert sorted(map(finish, processes)) in ([0, 1], [1, 1])
+    assert list(map(finish, processes)) == [1, 1]
     assert {row["rank"] for row in onesense.export(tmp_path / "new")} == {0, 1}
     assert onesense.status(tmp_path / "new")["complete"]
+
+
+def test_a_reader_that_leaves_does_not_change_the_exit_code(command, tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    program = [sys.executable, "-m", "onesense", *map(str, command(worse))]
+    paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    ended = subprocess.run(
+        program, stdout=writing, stderr=writing, env=os.environ | paths, check=False
+    )
+    os.close(writing)
+    assert ended.returncode == 1
+    assert json.loads((tmp_path / "new/gate.json").read_text())["outcome"] == "failed"
+
+
+def test_a_pass_names_lost_images_and_has_the_keys_of_a_comparison(
+    cli, command, baseline, tmp_path
+):
+    result = cli(*command(rarely_failing, "--json", "--max-lost", 20)).json
+    assert any(re.search(r"lost \d+ of", notice) for notice in result["notices"])
+    assert result == json.loads((tmp_path / "new/gate.json").read_text())
+    assert result.keys() == onesense.compare(baseline, tmp_path / "new").keys()
+
+
+@pytest.mark.parametrize("then", ["a bad flag", "a bad launcher", "another model", "more seeds"])
+def test_a_verdict_does_not_outlive_its_truth(cli, command, tmp_path, monkeypatch, then):
+    cli(*command(equal, "--fail-above", 60))
+    verdict = tmp_path / "new/gate.json"
+    assert verdict.exists()
+    if then == "more seeds":
+        cli("run", "--out", verdict.parent, "--seeds", "0")
+    else:
+        monkeypatch.setenv("WORLD_SIZE", "many" if then == "a bad launcher" else "")
+        more = ("--fail-above", 200) if then == "a bad flag" else ()
+        cli(*command(worse if then == "another model" else equal, *more), code=2)
+        assert not verdict.with_name("compare.html").exists()
+    assert not verdict.exists()
 
 
 def restless(prompt, seed):
@@ -168,7 +223,7 @@ def test_the_baselines_own_prompts_are_drawn_and_it_may_grow(tmp_path):
     assert gate(first, equal, new, fail_above=1)["rounds"] == 3
     onesense.run(first, onesense.Request(seeds="3-4"))
     result = gate(first, equal, new, fail_above=1)
-    assert (result["rounds"], len(result["changes"])) == (5, 3)
+    assert (result["rounds"], len(result["changes"])) == (5, 5)
     assert [r["prompt"] for r in onesense.export(new)] == [
         r["prompt"] for r in onesense.export(first)
     ]
@@ -202,16 +257,9 @@ def test_bad_input_is_refused_before_anything_is_stored(cli, command, baseline, 
     assert "holds the model" in cli(*command(worse), code=2).err
 
 
-def test_an_unfinished_baseline_or_a_changed_judge_is_refused(tmp_path):
-    source = "def judge(image, case):\n    return {{r.id: {} for r in case.readings}}\n"
-    (code := tmp_path / "changing.py").write_text(source.format(1.0))
-    request = onesense.Request(only=["palm"], models=[old], judges=[f"py:{code}:judge"])
-    onesense.plan(tmp_path / "a", request)
+def test_an_unfinished_baseline_is_refused(tmp_path):
+    onesense.plan(tmp_path / "a", onesense.Request(only=["palm"], models=[old], judges=[corner]))
     with pytest.raises(onesense.OnesenseError, match="no verdict on 1 of"):
-        gate(tmp_path / "a", equal, tmp_path / "b", fail_above=2)
-    onesense.run(tmp_path / "a")
-    code.write_text(source.format(0.25))
-    with pytest.raises(onesense.OnesenseError, match="has changed"):
         gate(tmp_path / "a", equal, tmp_path / "b", fail_above=2)
 
 

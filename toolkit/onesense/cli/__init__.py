@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
 
 from onesense.cli import (
     datasets,
@@ -24,6 +25,7 @@ from onesense.cli import (
     studies,
     upkeep,
 )
+from onesense.cli.terminal import OutlivingItsReader, discard
 from onesense.core.errors import OnesenseError
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -42,14 +44,23 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Returns 0 on success, 1 for a failed check, 2 for bad input and 130 when interrupted."""
+    """Returns 0, or 1 for a failed check, 2 for bad input, 3 for no answer and 130 for Ctrl-C."""
     options = build_parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a prompt's characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # A reader that leaves, as `head` does, must not end the work or change a verdict's exit code.
+    out = OutlivingItsReader(sys.stdout) if "gives_verdict" in options else sys.stdout
+    with redirect_stderr(OutlivingItsReader(sys.stderr)), redirect_stdout(out):  # type: ignore[type-var]
+        return _carry_out(options)
+
+
+def _carry_out(options: argparse.Namespace) -> int:
     _set_up_output()
     try:
         return options.handler(options) or 0
     except BrokenPipeError:  # As in `onesense export RUN | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        discard(sys.stdout)
+        return 2 if "gives_verdict" in options else 0
     except (OnesenseError, OSError) as error:
         is_full = isinstance(error, OSError) and error.errno in _NO_ROOM
         advice = ". Finished work is kept; make room and run the command again." * is_full
@@ -61,8 +72,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _set_up_output() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a prompt's characters.
-        sys.stdout.reconfigure(errors="backslashreplace")
     for name, value in _QUIET_LIBRARIES.items():
         os.environ.setdefault(name, value)
     logger = logging.getLogger("onesense")

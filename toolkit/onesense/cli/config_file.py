@@ -99,7 +99,7 @@ def _texts(path: str, key: str, value: Any) -> Iterator[str]:
         raise OnesenseError(f"{path}: {key!r} takes a value or a list of values. Quote a 'null'.")
     elif key in ("seeds", "only", "strategy", "judge"):
         yield ",".join(_listed(value)) or ("none" if key == "judge" else "")
-    elif len(_listed(value)) > 1 and not key.endswith(("model", "option", "field")):
+    elif len(_listed(value)) > 1 and not key.endswith(("model", "option", "field", "trust")):
         raise OnesenseError(f"{path}: {key!r} takes one value.")
     else:
         yield from _listed(value)

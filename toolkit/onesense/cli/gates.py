@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import onesense
 from onesense.cli import options as flags
@@ -12,7 +12,10 @@ from onesense.cli.reports import show_report
 from onesense.cli.terminal import print_json, print_lines, print_table
 from onesense.core.errors import OnesenseError
 
-_EXIT_CODES = {"passed": 0, "failed": 1, "undecided": 3}
+if TYPE_CHECKING:
+    from onesense.reports.comparison_shapes import Comparison
+
+_EXIT_CODES = {None: 0, "passed": 0, "failed": 1, "undecided": 3}
 
 
 def add_commands(commands: flags.Commands) -> None:
@@ -21,7 +24,8 @@ def add_commands(commands: flags.Commands) -> None:
     add = compare.add_argument
     add("before", metavar="A")
     add("after", metavar="B")
-    add("--fail-above", type=float, metavar="POINTS", help="exit 1 on a larger, clear fall")
+    about = "exit 1 if B is clearly worse by more, and 3 if that cannot be ruled out"
+    add("--fail-above", type=float, metavar="POINTS", help=about)
     _add_max_lost(compare)
     add("--models", nargs=2, metavar=("OLD", "NEW"), help="the two model labels to compare")
     add("--out", metavar="DIR", help="where compare.html goes (default: B)")
@@ -31,7 +35,7 @@ def add_commands(commands: flags.Commands) -> None:
     gate = flags.add_command(commands, "gate", _gate, about)
     add = gate.add_argument
     add("baseline", metavar="BASELINE", help="the run whose prompts, seeds and judges are used")
-    add("--fail-above", type=float, required=True, metavar="POINTS", help="the fall to allow")
+    add("--fail-above", type=float, required=True, metavar="POINTS", help="how much worse B may be")
     add("--out", required=True, metavar="RUN", help="the new run's folder")
     add("--budget", type=int, metavar="IMAGES", help="the most to draw (default: as in BASELINE)")
     _add_max_lost(gate)
@@ -40,6 +44,8 @@ def add_commands(commands: flags.Commands) -> None:
     flags.add_model_flags(gate)
     flags.add_judge_flags(gate)
     flags.add_runtime_flags(gate)
+    for command in (compare, gate):
+        command.set_defaults(gives_verdict=True)
 
 
 def _add_max_lost(parser: ArgumentParser) -> None:
@@ -53,7 +59,6 @@ def _given(options: Namespace, *names: str) -> dict[str, Any]:
 
 def _compare(options: Namespace) -> int:
     from onesense.reports.comparison_page import PAGE, write_comparison
-    from onesense.reports.comparison_words import comparison_markdown
 
     runs, settings = (options.before, options.after), _given(options, "fail_above", "max_lost")
     settings["models"] = options.models and tuple(options.models)
@@ -64,18 +69,24 @@ def _compare(options: Namespace) -> int:
         comparison = onesense.compare(*runs, **settings)
         if not options.json:
             print("B is read-only. For the page, add --out DIR.", file=sys.stderr)
+    return _answer(comparison, options)
+
+
+def _answer(comparison: "Comparison", options: Namespace) -> int:
+    from onesense.reports.comparison_words import comparison_markdown
+
     if options.json:
         print_json(comparison)
     else:
         print(comparison_markdown(comparison))
-    return int(comparison["regressed"])
+    return _EXIT_CODES[comparison["outcome"]]
 
 
 def _gate(options: Namespace) -> int:
     from onesense.reports.comparison_page import PAGE
-    from onesense.studies.gate import gate
-    from onesense.studies.gate_result import gate_markdown
+    from onesense.studies.gate import forget_verdict, gate
 
+    forget_verdict(options.baseline, options.out)
     if len(models := flags.models_from(options)) != 1:
         raise OnesenseError("Name exactly one --model to hold against the baseline.")
     result = gate(
@@ -86,14 +97,8 @@ def _gate(options: Namespace) -> int:
         runtime=flags.runtime_from(options),
         **_given(options, "fail_above", "budget", "max_lost", "baseline_model"),
     )
-    if result is None:
-        return 0  # A process that finishes later gives the answer.
     print(f"Page: {Path(options.out) / PAGE}", file=sys.stderr)
-    if options.json:
-        print_json(result)
-    else:
-        print(gate_markdown(result))
-    return _EXIT_CODES[result["outcome"]]
+    return _answer(result, options)
 
 
 def run_until_width(request: "onesense.Request", options: Namespace) -> None:
@@ -101,9 +106,9 @@ def run_until_width(request: "onesense.Request", options: Namespace) -> None:
 
     runtime = flags.runtime_from(options)
     result = precision.run_until_width(options.out, options.until_width, request, runtime)
-    if result and options.json:
+    if options.json:
         print_json({**onesense.write_report(options.out), "precision": result})
-    elif result:
+    else:
         show_report(options.out, as_json=False)
         title = "Rates in % for these cases alone, with 95% intervals that allow for stopping early"
         print_table(title, precision.precision_table(result))

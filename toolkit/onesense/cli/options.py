@@ -178,10 +178,14 @@ def add_runtime_flags(parser: argparse.ArgumentParser) -> None:
     add("--retries", type=int, metavar="N", help="of a request to a server (default: 3)")
     add("--concurrency", type=int, metavar="N", help="requests in flight (default: 8)")
     add("--retry-failed", action="store_true", help="try recorded failures again")
+    about = "let a run use this stored function or server address, which you have not named"
+    add("--trust", action="append", metavar="CODE_OR_URL", help=f"{about}; repeatable")
+    about = "the model or judge is the one that made the stored work, where that cannot be checked"
+    add("--same-model", action="store_true", help=about)
 
 
 def runtime_from(options: argparse.Namespace) -> "onesense.Runtime":
-    return from_flags(onesense.Runtime, options)
+    return from_flags(onesense.Runtime, options, process=onesense.Process.launched())
 
 
 def add_server_flags(parser: argparse.ArgumentParser) -> None:

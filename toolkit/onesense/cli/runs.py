@@ -115,6 +115,9 @@ def run_and_report(request: "onesense.Request", options: Namespace) -> None:
     # Processes do not wait for each other, so the report falls to whichever finishes last.
     if runtime.process.count == 1 or run.is_complete(judged=request.judges != []):
         show_report(options.out, as_json=options.json)
+    else:
+        place = f"process {runtime.process.rank + 1} of {runtime.process.count}"
+        print(f"As {place}, this has done its share. The last to end reports.", file=sys.stderr)
 
 
 def _plan(options: Namespace) -> None:

@@ -16,6 +16,7 @@ def add_commands(commands: flags.Commands) -> None:
     verify = flags.add_command(
         commands, "verify", _verify, "Find damage and queue it to be redone."
     )
+    verify.set_defaults(gives_verdict=True)
     verify.add_argument("--dry-run", action="store_true", help="only list the damage")
     for parser in (status, verify):
         parser.add_argument("run", metavar="RUN")

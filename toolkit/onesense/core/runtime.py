@@ -1,20 +1,23 @@
-"""How work is carried out. Nothing here is stored with a run or changes what it asks for."""
+"""How work is carried out. Nothing here changes what a run asks for."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from onesense.core.errors import OnesenseError
 
-
-def _from_launcher(default: int, *variables: str) -> int:
-    """`accelerate launch` describes each process in torchrun's variables or in MPI's."""
-    return next((int(os.environ[name]) for name in variables if os.environ.get(name)), default)
+# `accelerate launch` describes each process in torchrun's variables or in MPI's.
+_LAUNCHERS = (
+    ("RANK", "WORLD_SIZE", "LOCAL_RANK"),
+    ("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
+)
 
 
 @dataclass(frozen=True)
 class Process:
-    """This process's place among those that share a run. They never wait for each other."""
+    """This process's place among those that share a run. `rank` counts from 0."""
 
     rank: int = 0
     count: int = 1
@@ -22,16 +25,25 @@ class Process:
 
     @classmethod
     def launched(cls) -> "Process":
-        return cls(
-            _from_launcher(0, "RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK"),
-            _from_launcher(1, "WORLD_SIZE", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE"),
-            _from_launcher(0, "LOCAL_RANK", "MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK"),
-        )
+        """As the variables of torchrun, `accelerate launch` or MPI give it."""
+        for names in _LAUNCHERS:
+            if os.environ.get(names[1]):
+                values = [os.environ.get(name, "").strip() or "0" for name in names]
+                if all(map(str.isdecimal, values)) and int(values[0]) < int(values[1]):
+                    return cls(*map(int, values))
+                found = ", ".join(map("{}={}".format, names, values))
+                raise OnesenseError(f"{found} is no process's place in a launch. Unset them.")
+        return cls()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Runtime:
-    """The device, batches, time-outs and retries. None of it is stored with a run."""
+    """The device, batches, time-outs and retries. None of it changes what a run asks for.
+
+    A call does all of its work unless `process` gives it a share, as `Process.launched()` does.
+    `trust` names stored functions and addresses that may be used. `same_model` says that a model
+    or judge is the one that made the stored work, where doing some again cannot tell.
+    """
 
     device: str | None = None
     batch_size: int = 1
@@ -41,9 +53,14 @@ class Runtime:
     retries: int = 3
     concurrency: int = 8
     retry_failed: bool = False
-    process: Process = field(default_factory=Process.launched)
+    process: Process = Process()
+    trust: Sequence[str] = ()
+    same_model: bool = False
 
     def __post_init__(self) -> None:
+        # A tuple, since a runtime is a key to loaded models.
+        trusted = [self.trust] if isinstance(self.trust, str) else self.trust
+        object.__setattr__(self, "trust", tuple(trusted))
         for name in ("batch_size", "timeout", "concurrency"):
             if not getattr(self, name) > 0:
                 raise OnesenseError(f"--{name.replace('_', '-')} must be above 0.")
@@ -61,5 +78,7 @@ class Runtime:
                 raise OnesenseError(f"Cannot use the device {self.device!r}: {cause}") from error
             return self.device
         if torch.cuda.is_available():
+            if self.process == Process():  # A trainer has chosen its own.
+                return f"cuda:{torch.cuda.current_device() if torch.cuda.is_initialized() else 0}"
             return f"cuda:{self.process.local_rank % torch.cuda.device_count()}"
         return "mps" if torch.backends.mps.is_available() else "cpu"

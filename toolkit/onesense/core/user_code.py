@@ -74,7 +74,10 @@ def load_function(reference: str, *parameters: str) -> Function:
 
 
 def code_digest(reference: str) -> str:
-    """Covers the function's own statement, not what it calls. Its module is not run."""
+    """Names a version of the code, for where none may be run. It never shows that two are alike.
+
+    It covers the function's statement and, after a "+", those of its file that it uses.
+    """
     place, name = _parts(reference)
     if place == _MEMORY:
         function = load_function(reference)
@@ -85,8 +88,14 @@ def code_digest(reference: str) -> str:
     with importing(reference):
         file = _source_file(place)
         statements = ast.parse(file.read_bytes()).body if file.suffix == ".py" else []
-    defined = [s for s in statements if name.partition(".")[0] in _names_bound_by(s)]
-    return digest([ast.unparse(statement) for statement in defined])
+    defined = used = [s for s in statements if name.partition(".")[0] in _names_bound_by(s)]
+    for _ in statements:
+        names = {node.id for s in used for node in ast.walk(s) if isinstance(node, ast.Name)}
+        before, used = used, [s for s in statements if s in used or names & _names_bound_by(s)]
+        if used == before:
+            break
+    groups = [defined] if used == defined else [defined, used]
+    return "+".join(digest(list(map(ast.unparse, group))) for group in groups)
 
 
 @contextmanager

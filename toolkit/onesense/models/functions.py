@@ -1,6 +1,7 @@
-"""Pinning users' functions and live pipelines, as weights are pinned."""
+"""Naming the version of a user's function or live pipeline, for comparisons and the board."""
 
 import sys
+from operator import eq
 from typing import Any
 
 from onesense.core.files import digest
@@ -25,6 +26,11 @@ def fingerprint_of(reference: str) -> str:
     if is_in_memory(reference) and is_pipeline(pipeline := load_function(reference)):
         return FINGERPRINT + _pipeline_digest(pipeline)
     return FINGERPRINT + code_digest(reference)
+
+
+def is_same_source(first: str | None, second: str | None) -> bool:
+    """A run of format 2 has only the part before the "+"."""
+    return all(map(eq, str(first).split("+"), str(second).split("+")))
 
 
 def is_pipeline(thing: object) -> bool:

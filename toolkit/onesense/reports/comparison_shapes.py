@@ -4,18 +4,44 @@ from typing import Literal, TypedDict
 
 from onesense.reports.shapes import ByMetric, Change
 
-GatedMetric = Literal["single_sense", "faithfulness"]
-GATED_METRICS: tuple[GatedMetric, ...] = ("single_sense", "faithfulness")
+# The first gate.json had no number. Its keys are all still there.
+COMPARISON_FORMAT = 2
+Outcome = Literal["passed", "failed", "undecided"]
+GatedMetric = Literal["single_sense", "faithfulness", "hdr"]
+# With the sign of a change for the better.
+GATED_METRICS: dict[GatedMetric, int] = {"single_sense": 1, "faithfulness": 1, "hdr": -1}
+
+
+class GatedChange(Change):
+    model: str
+    strategy: str
+    judge: str
+    metric: GatedMetric
 
 
 class CaseChange(TypedDict):
     case: str
+    strategy: str
     metric: GatedMetric
     before: float
     after: float
 
 
-class Compared(ByMetric[Change]):
+class SenseChange(TypedDict):
+    """A word's usual sense in A and in B, each with its percentage of that side's images."""
+
+    case: str
+    word: str
+    model: str
+    strategy: str
+    judge: str
+    before: str
+    before_share: float
+    after: str
+    after_share: float
+
+
+class ComparedPart(ByMetric[Change]):
     """One model, strategy and judge. `not_scored` counts A's images without a verdict, and B's."""
 
     baseline: str
@@ -50,19 +76,35 @@ class Loss(TypedDict):
 
 
 class Comparison(TypedDict):
-    """`regressed` is the gate's answer, and `failures` gives each cause in words.
+    """What `compare` and `gate` find. Only an `outcome` of "passed" shows that B is not worse.
 
-    `conclusive` is false for a pass that cannot rule out a fall of more than `fail_above`.
-    `confidence` is that of each interval, in percent; the gated ones hold together at 95.
+    It is None where no `fail_above` is given and nothing is lost. `regressed` is true for "failed",
+    and `failures` gives each cause. `conclusive` is false for "undecided", and `images_needed` is
+    then roughly how many images in all would decide it, if any number is likely to.
+
+    `changes` are the gated figures, whose intervals hold together at 95%; `confidence` is that of
+    each. `rounds` is None unless a gate stopped after that many, and its intervals are then about
+    the baseline's cases alone.
     """
 
-    fail_above: float | None
-    max_lost: float
+    format: int
+    outcome: Outcome | None
     regressed: bool
     conclusive: bool
     answer: str
     failures: list[str]
     notices: list[str]
+    baseline: str
+    model: str
+    fail_above: float | None
+    max_lost: float
     confidence: float
-    results: list[Compared]
+    rounds: int | None
+    images: int
+    baseline_images: int
+    images_needed: int | None
+    changes: list[GatedChange]
+    worse: list[CaseChange]
+    sense_changes: list[SenseChange]
+    results: list[ComparedPart]
     losses: list[Loss]

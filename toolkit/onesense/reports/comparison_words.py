@@ -1,81 +1,91 @@
 """A comparison in words and tables, shared by the page and the Markdown."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 from onesense.core.text_table import Cell, TextTable
-from onesense.reports.comparison_shapes import GATED_METRICS, CaseChange, Compared, Comparison
+from onesense.reports.comparison_shapes import (
+    GATED_METRICS,
+    CaseChange,
+    ComparedPart,
+    Comparison,
+    GatedChange,
+    GatedMetric,
+    SenseChange,
+)
 from onesense.reports.markdown import markdown_table, markdown_text
 from onesense.reports.shapes import Change
 from onesense.stats.metrics import METRICS
 
 _CASES_LISTED = 15
+_NAMES = {"single_sense": "the single-sense rate", "faithfulness": "faithfulness", "hdr": "HDR"}
 
 
-def answer(results: Sequence[Compared], failures: Sequence[str], fail_above: float | None) -> str:
-    if failures:
-        return f"FAILED: {failures[0]}"
-    if not (gated := list(_gated(results))):
-        return (
-            "Nothing was checked: the runs have neither a single-sense rate nor faithfulness"
-            " by a shared judge."
-        )
-    if fail_above is None:
-        return _direction(gated)
-    name, change = min(gated, key=lambda entry: entry[1]["low"])
-    if rules_out_fall(results, fail_above):
-        return (
-            f"Passed: B is not worse by more than {fail_above:g} points, as {moved(name, change)}."
-        )
-    if change["high"] < 0:
-        return (
-            f"Passed, but B is worse, and there is too little data to rule out a fall of more"
-            f" than {fail_above:g} points: {moved(name, change)}."
-        )
-    fall = f"a fall of {fail_above:g} points" if fail_above else "a small fall"
-    return f"Passed, but with too little data to see {fall}: {moved(name, change)}."
+def harm(change: Change, metric: GatedMetric) -> list[float]:
+    """How many points worse B is: at least, as measured, and at most."""
+    ends = change["low"], change["value"], change["high"]
+    return sorted(-GATED_METRICS[metric] * end for end in ends)
 
 
-def rules_out_fall(results: Sequence[Compared], fail_above: float | None) -> bool:
-    lows = [change["low"] for _, change in _gated(results)]
-    return bool(lows) and (fail_above is None or min(lows) >= -fail_above)
+def is_clearly_worse(result: Comparison) -> bool:
+    return any(harm(change, change["metric"])[0] > 0 for change in result["changes"])
 
 
-def falls(results: Sequence[Compared], fail_above: float | None) -> list[str]:
-    return [
-        fell(figure_name(result, metric, results), change, fail_above or 0)
-        for result in results
-        for metric in result["regressions"]
-        if (change := result[metric])
-    ]
-
-
-def fell(name: str, change: Change, fail_above: float) -> str:
-    return f"{name} fell by more than {fail_above:g} points, {_figures(change)}."
-
-
-def figure_name(
-    result: Mapping[str, object], metric: str, among: Sequence[Mapping[str, object]]
-) -> str:
-    name = "the single-sense rate" if metric == "single_sense" else METRICS[metric].lower()
-    parts = [
-        str(result[p]) for p in ("model", "strategy", "judge") if len({r[p] for r in among}) > 1
-    ]
-    return f"{name} ({', '.join(parts)})" if parts else name
-
-
-def heading(result: Compared) -> str:
-    models = f"{result['baseline']} (A) to {result['model']} (B)"
-    return f"From {models}: {result['strategy']} prompts, judged by {result['judge']}"
-
-
-def changes_table(result: Compared, confidence: float) -> TextTable:
-    changes: dict[str, Change | None] = {metric: result[metric] for metric in METRICS}  # type: ignore[literal-required]
-    return changes_table_of(
-        {METRICS[m]: c for m, c in changes.items() if c}, f"{confidence:.4g}% interval"
+def answer(result: Comparison) -> str:
+    changes, limit, is_gate = result["changes"], result["fail_above"], result["rounds"] is not None
+    spent = f" after {result['images']:,} of {result['baseline_images']:,} images" * is_gate
+    if result["failures"]:
+        return f"FAILED{spent}: {result['failures'][0]}"
+    if not changes:
+        return "Nothing was checked: no judge gives a single-sense rate, HDR or faithfulness."
+    if limit is None:
+        worst = max(changes, key=lambda change: harm(change, change["metric"])[0])
+        best = min(changes, key=lambda change: harm(change, change["metric"])[2])
+        if is_clearly_worse(result):
+            return f"B is worse: {_moved(worst, changes)}."
+        if harm(best, best["metric"])[2] < 0:
+            return f"B is better: {_moved(best, changes)}."
+        return f"The data shows no clear change: {_moved(worst, changes)}."
+    how = _moved(max(changes, key=lambda change: harm(change, change["metric"])[2]), changes)
+    if result["outcome"] == "passed":
+        scope = "on these cases " * is_gate
+        return f"Passed{spent}: {scope}B is not worse by more than {limit:g} points, as {how}."
+    ended = f"the budget ended{spent} with" if is_gate else "there is"
+    return (
+        f"Undecided: {ended} too little data to rule out that B is worse by more than {limit:g}"
+        f" points, as {how}. {_remedy(result)}"
     )
 
 
-def changes_table_of(changes: Mapping[str, Change], interval: str) -> TextTable:
+def _remedy(result: Comparison) -> str:
+    if not (needed := result["images_needed"]):
+        return "B is too near the limit for any likely amount of data to decide it."
+    amount = f"It needs about {needed - result['images']:,} more images, {needed:,} in all"
+    if result["rounds"] is None:
+        return f"{amount}, in each run. More cases help more than more seeds."
+    grow = " and add seeds to the baseline" * (needed > result["baseline_images"])
+    return f"{amount}. Raise any --budget{grow}, and run the command again."
+
+
+def fell(change: GatedChange, among: Sequence[GatedChange], fail_above: float | None) -> str:
+    verb = "fell" if GATED_METRICS[change["metric"]] > 0 else "rose"
+    return f"{_name(change, among)} {verb} by more than {fail_above:g} points, {_figures(change)}."
+
+
+def tables(result: Comparison) -> list[tuple[str, TextTable]]:
+    """Each under its heading."""
+    interval = "Interval" if result["rounds"] else f"{result['confidence']:.4g}% interval"
+    return [
+        (
+            f"From {part['baseline']} (A) to {part['model']} (B): {part['strategy']} prompts,"
+            f" judged by {part['judge']}",
+            _table(part, interval),
+        )
+        for part in result["results"]
+    ]
+
+
+def _table(part: ComparedPart, interval: str) -> TextTable:
+    changes: dict[str, Change | None] = {name: part[metric] for metric, name in METRICS.items()}  # type: ignore[literal-required]
     rows = [
         (
             name,
@@ -86,62 +96,61 @@ def changes_table_of(changes: Mapping[str, Change], interval: str) -> TextTable:
             f"{c['pairs']:,}",
         )
         for name, c in changes.items()
+        if c
     ]
     headers = ["Metric", "A", "B", "Change", interval, "Pairs"]
     return TextTable(headers, [list(map(Cell, row)) for row in rows], 1)
 
 
 def case_change(change: CaseChange) -> str:
-    return f"{METRICS[change['metric']].lower()} {change['before']:.0f}% to {change['after']:.0f}%"
+    name = _NAMES[change["metric"]].removeprefix("the ")
+    return f"{name} {change['before']:.0f}% to {change['after']:.0f}%, {change['strategy']} prompts"
 
 
-def comparison_markdown(comparison: Comparison) -> str:
-    """For a pull request, and readable as it is."""
-    blocks = opening_markdown(comparison["answer"], comparison["failures"], comparison["notices"])
-    for result in comparison["results"]:
-        blocks.append(f"### {markdown_text(heading(result))}")
-        blocks.append(markdown_table(changes_table(result, comparison["confidence"])))
-        blocks.append(worse_markdown(result["worse"]))
-    return "\n\n".join(filter(None, blocks))
+def sense_change(change: SenseChange) -> str:
+    word = f"{change['word']} goes " * (change["word"] != change["case"])
+    return (
+        f"{word}from {change['before']} ({change['before_share']:.0f}% of A's images) to"
+        f" {change['after']} ({change['after_share']:.0f}% of B's), {change['strategy']} prompts"
+    )
 
 
-def opening_markdown(answer: str, failures: Sequence[str], notices: Sequence[str]) -> list[str]:
-    """The answer holds the first failure."""
-    return [
-        f"**{markdown_text(answer)}**",
-        *(f"FAILED: {markdown_text(failure)}" for failure in failures[1:]),
-        *(f"Note: {markdown_text(notice)}" for notice in notices),
-    ]
+def how_many_worse(result: Comparison) -> str:
+    worse, better = (
+        len({case["case"] for part in result["results"] for case in part[side]})
+        for side in ("worse", "better")
+    )
+    return f"{worse:,} case{'s' * (worse != 1)} got worse, and {better:,} better"
 
 
-def worse_markdown(worse: Sequence[CaseChange]) -> str:
-    lines = [
-        f"- Worse: {markdown_text(c['case'])}: {case_change(c)}" for c in worse[:_CASES_LISTED]
-    ]
-    if len(worse) > _CASES_LISTED:
-        lines.append(f"- And {len(worse) - _CASES_LISTED:,} more; --json lists all.")
-    return "\n".join(lines)
+def comparison_markdown(result: Comparison) -> str:
+    """For a pull request, and readable as it is. The answer holds the first failure."""
+    blocks = [f"**{markdown_text(result['answer'])}**"]
+    blocks += (f"FAILED: {markdown_text(failure)}" for failure in result["failures"][1:])
+    blocks += (f"Note: {markdown_text(notice)}" for notice in result["notices"])
+    for heading, table in tables(result):
+        blocks += [f"### {markdown_text(heading)}", markdown_table(table)]
+    lists = {
+        "The usual sense changed": [
+            f"{c['case']}: {sense_change(c)}" for c in result["sense_changes"]
+        ],
+        how_many_worse(result): [f"Worse: {c['case']}: {case_change(c)}" for c in result["worse"]],
+    }
+    for heading, lines in lists.items():
+        if len(lines) > _CASES_LISTED:
+            lines[_CASES_LISTED:] = [f"And {len(lines) - _CASES_LISTED:,} more, on the page."]
+        if lines:
+            blocks += [f"### {heading}", "\n".join(f"- {markdown_text(line)}" for line in lines)]
+    return "\n\n".join(blocks)
 
 
-def _gated(results: Sequence[Compared]) -> Iterator[tuple[str, Change]]:
-    for result in results:
-        for metric in GATED_METRICS:
-            if change := result[metric]:
-                yield figure_name(result, metric, results), change
+def _name(change: GatedChange, among: Sequence[GatedChange]) -> str:
+    parts = [change[p] for p in ("model", "strategy", "judge") if len({c[p] for c in among}) > 1]
+    return _NAMES[change["metric"]] + f" ({', '.join(parts)})" * bool(parts)
 
 
-def _direction(gated: Sequence[tuple[str, Change]]) -> str:
-    worst = min(gated, key=lambda entry: entry[1]["high"])
-    best = max(gated, key=lambda entry: entry[1]["low"])
-    if worst[1]["high"] < 0:
-        return f"B is worse: {moved(*worst)}."
-    if best[1]["low"] > 0:
-        return f"B is better: {moved(*best)}."
-    return f"The data shows no clear change: {moved(*worst)}."
-
-
-def moved(name: str, change: Change) -> str:
-    return f"{name} went {_figures(change)}"
+def _moved(change: GatedChange, among: Sequence[GatedChange]) -> str:
+    return f"{_name(change, among)} went {_figures(change)}"
 
 
 def _figures(change: Change) -> str:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from onesense.core.errors import OnesenseError
 from onesense.labels.verdicts import HUMAN
 from onesense.reports.comparison_shapes import Loss
 from onesense.reports.matching import Match
@@ -12,11 +11,6 @@ from onesense.runs.store import Row
 
 MAX_LOST = 5.0
 _NAMES_LISTED = 5
-
-
-def check_max_lost(max_lost: float) -> None:
-    if not 0 <= max_lost < 100:
-        raise OnesenseError("--max-lost must be a percentage from 0 to below 100.")
 
 
 def is_lost(row: Row, judge: str | None) -> bool:

@@ -7,10 +7,13 @@ from functools import cached_property
 
 from onesense.core.errors import OnesenseError, unknown
 from onesense.core.inventory import INVENTORY_FILES
+from onesense.labels.weighting import rated_views
+from onesense.models.functions import is_same_source
 from onesense.reports.pairs import Pairs, pair_up
+from onesense.runs.identity import code_of, dropped_by, identity
 from onesense.runs.spec import Spec, differences
 from onesense.runs.store import Row, Run
-from onesense.runs.views import JudgeView, group_rows, judge_views
+from onesense.runs.views import JudgeView, group_rows
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,9 @@ class Match:
 def matches(old: Run, new: Run, models: tuple[str, str] | None) -> list[Match]:
     """One for each strategy of either run. A side that lacks it has no rows."""
     _check_same_readings(old, new)
-    views = _shared_views(old, new)
-    old_rows, new_rows = (
-        group_rows(run.rows(), lambda row: (row.model, row.prompt.strategy)) for run in (old, new)
-    )
+    rows = list(old.rows()), list(new.rows())
+    views = _shared_views(old, new, rated_views(old, rows[0]), rated_views(new, rows[1]))
+    old_rows, new_rows = (group_rows(r, lambda row: (row.model, row.prompt.strategy)) for r in rows)
     found = []
     for first, second in _model_pairs(old.spec, new.spec, models):
         strategies = [strategy for model, strategy in new_rows if model == second]
@@ -46,13 +48,24 @@ def matches(old: Run, new: Run, models: tuple[str, str] | None) -> list[Match]:
     return found
 
 
-def differing_judges(old: Spec, new: Spec) -> Iterator[tuple[str, str]]:
-    """Each label that both runs have with other settings, and the first of those."""
-    for name in new.judges:
-        if name in old.judges and (
-            change := next(differences(old.judges[name], new.judges[name]), None)
+def differing_judges(old: Run, new: Run) -> Iterator[tuple[str, str]]:
+    """Each label that both runs have for another judge, and the first difference."""
+    for name in (name for name in new.spec.judges if name in old.spec.judges):
+        a, b = old.spec.judges[name], new.spec.judges[name]
+        changes = list(differences(identity(a), identity(b)))
+        if (
+            (code := code_of(a))
+            and b.weights
+            and not is_same_source(code.revision, b.weights.revision)
         ):
-            yield name, change
+            changes.append("its code has changed")
+        if a.weights and a.weights.url:
+            source = a.rescored_from or name
+            drops = [dropped_by(v for v in run.verdicts if v.judge == source) for run in (old, new)]
+            if all(drops) and set(drops[0]) != set(drops[1]):
+                changes.append(f"A's server did not take {drops[0][-1]}, and B's {drops[1][-1]}")
+        if changes:
+            yield name, changes[0]
 
 
 def _check_same_readings(old: Run, new: Run) -> None:
@@ -72,11 +85,11 @@ def _check_same_readings(old: Run, new: Run) -> None:
     )
 
 
-def _shared_views(old: Run, new: Run) -> list[JudgeView]:
-    differing = dict(differing_judges(old.spec, new.spec))
-    equal = (old.spec.judges.keys() & new.spec.judges.keys()) - differing.keys()
-    if equal:
-        return [view for view in judge_views(new.spec) if view.judge in equal]
+def _shared_views(old: Run, new: Run, a: list[JudgeView], b: list[JudgeView]) -> list[JudgeView]:
+    differing = dict(differing_judges(old, new))
+    equal = {view.judge for view in a if view.judge} - differing.keys()
+    if shared := [view for view in b if view.judge in equal]:
+        return shared
     problem = "The runs share no judge."
     if differing:
         problem = "The judge {!r} differs between the runs: {}.".format(
@@ -92,7 +105,9 @@ def _rejudging(old: Run, new: Run) -> str:
     while label in old.spec.judges or label in new.spec.judges:
         label += "-again"
     kinds = (spec.judges[name].kind for spec in (new.spec, old.spec) for name in spec.model_judges)
-    kind = next((kind for kind in kinds if kind in ("similarity", "yes-probability")), "JUDGE")
+    kind = next(
+        (kind for kind in kinds if kind in ("similarity", "yes-probability", "combined")), "JUDGE"
+    )
     flags = f"--judge {kind} --judge-label {label}"
     return " and ".join(
         f"`onesense judge {shlex.quote(str(r.folder))} {flags}`" for r in (old, new)

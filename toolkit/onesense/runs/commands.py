@@ -9,20 +9,29 @@ from onesense.core.user_code import Function
 from onesense.judges import JudgeChoice
 from onesense.runs import stages
 from onesense.runs.plan import share_of
-from onesense.runs.request import Request, judge_choice, prepare_run, store_request, with_judges
+from onesense.runs.request import (
+    Request,
+    judge_choice,
+    named_in,
+    prepare_run,
+    store_request,
+    used_by,
+    with_judges,
+)
 from onesense.runs.store import Run, open_run
 from onesense.runs.strategies import with_strategies
+from onesense.runs.trust import signed
 
 
 def plan(folder: str | Path, request: Request, runtime: Runtime | None = None) -> Run:
     """Start a run or add to it, and do none of the work yet."""
-    return prepare_run(Path(folder), request, runtime or Runtime())
+    return prepare_run(Path(folder), request, runtime or Runtime(), only_planning=True)
 
 
 def run(folder: str | Path, request: Request | None = None, runtime: Runtime | None = None) -> Run:
     """Add the request to the run in `folder`, and do all that its models and judges lack."""
     request, runtime = request or Request(), runtime or Runtime()
-    opened = plan(folder, request, runtime)
+    opened = prepare_run(Path(folder), request, runtime)
     models = [model.shown_as for model in request.model_choices] or list(opened.spec.models)
     stages.rewrite_prompts(opened, runtime)
     stages.generate_images(opened, runtime, models)
@@ -59,7 +68,9 @@ def judge(
 ) -> Run:
     """Judge with `judges`, or else with the run's own, or else with the default."""
     opened, runtime = open_run(folder), runtime or Runtime()
-    store_request(opened, with_judges(opened.spec, judges), runtime)
+    request = Request(judges=judges)
+    asked = signed(with_judges(opened.spec, judges, runtime), named_in(request))
+    store_request(opened, asked, runtime, used_by(request))
     stages.judge_images(opened, runtime, _labels(opened, judges))
     return opened
 

@@ -81,7 +81,7 @@ def share_of(spec: Spec, process: Process) -> Callable[[Case, int], bool]:
 
     def is_mine(case: Case, seed: int) -> bool:
         position = texts[case.text] * max(len(seeds), 1) + seeds.get(seed, seed)
-        return position % process.count == process.rank
+        return position % process.count == process.rank % process.count
 
     return is_mine
 

@@ -1,7 +1,8 @@
 """Starting a run, or adding to one, from what a user asks for."""
 
 import logging
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -11,18 +12,21 @@ from onesense.benchmarks import Benchmark
 from onesense.core import limits
 from onesense.core.errors import OnesenseError
 from onesense.core.runtime import Runtime
-from onesense.core.user_code import FUNCTION, Function, is_function
+from onesense.core.user_code import Function, is_function, reference_to
 from onesense.judges import JudgeChoice, default_judge, resolve_judge
 from onesense.models.model_options import Model, resolve_model
 from onesense.models.presets import DEFAULT_MODEL
+from onesense.models.weights import OPENAI_URL
 from onesense.prompts.rewriting_options import Rewriting, needed_parts, resolve_rewriting
 from onesense.runs.cases import with_benchmark
+from onesense.runs.identity import Part, code_of, identity, parts, refuse_conflicts
 from onesense.runs.plan import count_slots, parse_seeds
+from onesense.runs.rechecking import recheck
 from onesense.runs.rounds import planned_rounds
-from onesense.runs.spec import Spec, differences, refuse_changes
-from onesense.runs.stages.supervision import MENDED
+from onesense.runs.spec import Spec
 from onesense.runs.store import Run, open_if_run
 from onesense.runs.strategies import strategy_label, with_strategies
+from onesense.runs.trust import signed
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +56,12 @@ class Request:
 
 
 def prepare_run(
-    folder: Path, request: Request, runtime: Runtime, *, in_rounds: bool = False
+    folder: Path,
+    request: Request,
+    runtime: Runtime,
+    *,
+    in_rounds: bool = False,
+    only_planning: bool = False,
 ) -> Run:
     """Check the whole request, and only then store it."""
     _refuse_shared_names(request)
@@ -66,64 +75,79 @@ def prepare_run(
         asked = resolve_model(model, spec.models.get(model.shown_as), runtime)
         spec = replace(spec, models={**spec.models, model.shown_as: asked})
     declared = {part for name in spec.strategies for part in spec.strategy(name).needs}
-    rewriting = resolve_rewriting(request.rewriting, spec.rewriting, declared, spec.cases)
-    store_request(run, with_judges(replace(spec, rewriting=rewriting), request.judges), runtime)
+    rewriting = resolve_rewriting(request.rewriting, spec.rewriting, declared, spec.cases, runtime)
+    spec = signed(
+        with_judges(replace(spec, rewriting=rewriting), request.judges, runtime), named_in(request)
+    )
+    store_request(run, spec, runtime, () if only_planning else used_by(request))
     return run
 
 
-def with_judges(spec: Spec, judges: Sequence[JudgeChoice | str | Function] | None) -> Spec:
+def with_judges(
+    spec: Spec, judges: Sequence[JudgeChoice | str | Function] | None, runtime: Runtime
+) -> Spec:
     if judges is None:
         judges = [] if spec.model_judges else [default_judge(spec.cases)]
     for choice in map(judge_choice, judges):
-        asked = resolve_judge(choice, spec.judges.get(choice.shown_as))
+        asked = resolve_judge(choice, spec.judges.get(choice.shown_as), runtime)
         spec = replace(spec, judges={**spec.judges, choice.shown_as: asked})
     return spec
 
 
-def store_request(run: Run, asked: Spec, runtime: Runtime) -> None:
+def store_request(
+    run: Run, asked: Spec, runtime: Runtime, used: Collection[Part] = (), *, strict: bool = False
+) -> None:
     """Settings that have made nothing yet, as when a model would not load, may be put right.
 
-    So may a function, by a command that retries its failures.
+    Parts that are `used`, or are now found elsewhere, must still do what they did.
     """
-    for name, strategy in _changed(run.spec.own_strategies, asked.own_strategies):
-        if not runtime.retry_failed and any(p.strategy == name and p.text for p in run.prompts):
-            refuse_changes(
-                f"strategy {name!r}",
-                strategy,
-                asked.own_strategies[name],
-                f"Give the new function another name.{MENDED}",
-            )
-    for label, model in _changed(run.spec.models, asked.models):
-        is_code = model.source == asked.models[label].source == FUNCTION
-        made = (
-            image for image in run.images if image.model == label and (image.path or not is_code)
-        )
-        if not (is_code and runtime.retry_failed) and any(made):
-            advice = (
-                "Give the new settings their own --label, or use another folder." + MENDED * is_code
-            )
-            refuse_changes(f"model {label!r}", model, asked.models[label], advice)
-    for label, judge in _changed(run.spec.judges, asked.judges):
-        is_code = judge.kind == asked.judges[label].kind == FUNCTION
-        given = (v for v in run.verdicts if v.judge == label and not (v.error and is_code))
-        if not (is_code and runtime.retry_failed) and any(given):
-            advice = "Give the new settings their own --judge-label." + MENDED * is_code
-            refuse_changes(f"judge {label!r}", judge, asked.judges[label], advice)
-    rewriting = run.spec.rewriting
-    for part, stored in _changed(vars(rewriting), vars(asked.rewriting)):
-        used_by = {
-            name
-            for name in asked.strategies
-            if part in needed_parts(asked.strategy(name).needs, rewriting.clarifier, asked.cases)
-        }
-        if any(prompt.strategy in used_by for prompt in chain(run.prompts, run.drafts)):
-            refuse_changes(f"--{part.replace('_', '-')}", stored, getattr(asked.rewriting, part))
+    asked = signed(asked, runtime.trust)
+    old, new = parts(run.spec), parts(asked)
+    moved = [p for p in old if p in new and old[p] != new[p] and _has_made(run, p, old[p])]
+    before, after = ({part: identity(side[part]) for part in moved} for side in (old, new))
+    refuse_conflicts(before, after, "This run's")
+    for part in (part for part in old if part in moved or part in used):
+        recheck(run, asked, part, runtime, strict=strict)
     run.save_spec(asked)
 
 
-def _changed(stored: Mapping[str, Any], asked: Mapping[str, Any]) -> list[tuple[str, Any]]:
-    settings = ((name, value) for name, value in stored.items() if value is not None)
-    return [(name, value) for name, value in settings if any(differences(value, asked[name]))]
+def _has_made(run: Run, part: Part, settings: object) -> bool:
+    """A function's failures do not count: it may just have been broken."""
+    spec, records = run.spec, list[Any]()
+    if part.noun == "model":
+        records = [image for image in run.images if image.model == part.label]
+    elif part.noun == "judge":
+        records = [verdict for verdict in run.verdicts if verdict.judge == part.label]
+    elif part.noun in ("strategy", "setting"):
+        users = {part.label} if part.noun == "strategy" else set()
+        for name in spec.strategies if part.noun == "setting" else ():
+            needs = needed_parts(spec.strategy(name).needs, spec.rewriting.clarifier, spec.cases)
+            users |= {name} if part.label in needs else set()
+        records = [p for p in chain(run.prompts, run.drafts) if p.strategy in users]
+    return any(not (record.error and code_of(settings)) for record in records)
+
+
+def named_in(request: Request) -> list[str | None]:
+    """The functions and addresses that the user has typed or set, as a spec would hold them."""
+    models, judges = request.model_choices, list(map(judge_choice, request.judges or ()))
+    choices: list[Model | JudgeChoice] = [*models, *judges]
+    names = [*(choice.name for choice in choices), *request.strategies]
+    texts = [name.strip() for name in names if isinstance(name, str)]
+    named = [reference_to(text, "") for text in texts if is_function(text)]
+    named += [text for text in texts if "://" in text]
+    if any(model.is_openai for model in models):
+        named.append(os.environ.get("OPENAI_BASE_URL") or OPENAI_URL)
+    return [*named, *(choice.url for choice in choices), request.rewriting.lm_url]
+
+
+def used_by(request: Request) -> list[Part]:
+    """The parts whose stored work now counts as theirs. A served judge waits until it has work."""
+    judges = map(judge_choice, request.judges or ())
+    return [
+        *(Part("model", model.shown_as) for model in request.model_choices),
+        *(Part("judge", judge.shown_as) for judge in judges if is_function(judge.name)),
+        *(Part("strategy", strategy_label(s)) for s in request.strategies if is_function(s)),
+    ]
 
 
 def judge_choice(judge: JudgeChoice | str | Function) -> JudgeChoice:

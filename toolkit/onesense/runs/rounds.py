@@ -1,14 +1,16 @@
 """Working on a run round by round, so that it can stop early and still be whole.
 
-The stored spec asks only for rounds that all processes have finished. Each process works ahead of
-that on its own share, and none waits. All read the same rounds in order, so all stop alike.
+The stored spec asks only for rounds that are finished. Processes each do their share of a round,
+and all read the same rounds in order, so all stop alike.
 """
 
+import logging
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from onesense.core.runtime import Runtime
+from onesense.core.runtime import Process, Runtime
 from onesense.models.cache import ModelCache
 from onesense.models.generators import IMPORTED
 from onesense.runs import stages
@@ -16,6 +18,10 @@ from onesense.runs.spec import Rounds, Spec
 from onesense.runs.stages.supervision import KeepsFailingError
 from onesense.runs.store import Row, Run, open_run
 
+logger = logging.getLogger(__name__)
+# Seconds to wait for other processes, beyond what a step takes.
+PATIENCE = 10.0
+_SECONDS_BETWEEN_LOOKS = 0.1
 # Each look reads the whole run, so steps lengthen as it grows: by one round in this many.
 _ROUNDS_PER_EXTRA_STEP = 25
 
@@ -35,26 +41,56 @@ def planned_rounds(stored: Run | None, seeds: Sequence[int]) -> Rounds:
 def finished_rounds(run: Run, runtime: Runtime, last: int) -> Iterator[list[Row]]:
     """Each round's rows, in order, working only as far as they are read.
 
-    It ends before round `last` where another process has yet to finish its share.
+    Where the other processes fall silent or never came, this one does their shares too.
     """
     assert run.spec.rounds
-    kept, asked, given = ModelCache(), run.spec.rounds.drawn, 0
+    kept, asked, given, process = ModelCache(), run.spec.rounds.drawn, 0, runtime.process
     # A batch holds seeds of one prompt, and those are spread over the processes.
-    batch = runtime.batch_size * runtime.process.count if runtime.batch_size > 1 else 1
+    batch = runtime.batch_size * process.count if runtime.batch_size > 1 else 1
+    others = _Others(run, process)
     while True:
-        run.spec = _with_rounds(run.spec, asked)
-        try:
-            _work(run, runtime, kept)
-        except KeepsFailingError:
-            _store(run, asked)  # So that the run shows those failures.
-            raise
-        finished = _finished(run)
-        _store(run, len(finished))
-        yield from finished[given:last]
+        run.spec, began = _with_rounds(run.spec, asked), time.monotonic()
+        _work(run, runtime, kept)
+        others.allow_for(time.monotonic() - began)
+        is_alone = process.count == 1
+        while True:
+            finished = _finished(run)
+            _store(run, len(finished))
+            yield from finished[given:last]
+            given = len(finished)
+            if is_alone or given >= min(asked, last):
+                break
+            if is_alone := others.are_silent():
+                _work(run, replace(runtime, process=replace(process, count=1)), kept)
         if asked >= last:
             return
-        given, runtime = len(finished), replace(runtime, retry_failed=False)
+        runtime = replace(runtime, retry_failed=False)
         asked = min(last, asked + batch + asked // _ROUNDS_PER_EXTRA_STEP)
+
+
+class _Others:
+    """The other processes, as far as their images show them."""
+
+    def __init__(self, run: Run, process: Process) -> None:
+        self._run, self._rank, self._patience, self._warned = run, process.rank, PATIENCE, False
+        self._images, self._heard = 0, time.monotonic()
+
+    def allow_for(self, seconds: float) -> None:
+        """Their steps take about as long as ours."""
+        self._patience = max(self._patience, PATIENCE + 2 * seconds)
+
+    def are_silent(self) -> bool:
+        """Waits a moment where they are not."""
+        images = sum(image.rank != self._rank for image in self._run.images)
+        if images != self._images:
+            self._images, self._heard = images, time.monotonic()
+        if time.monotonic() - self._heard < self._patience:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            return False
+        if not self._warned:
+            logger.warning("The other processes are silent, so this one does their shares too.")
+        self._warned = True
+        return True
 
 
 def by_round(spec: Spec, rows: Sequence[Row]) -> list[list[Row]]:
@@ -72,9 +108,14 @@ def by_round(spec: Spec, rows: Sequence[Row]) -> list[list[Row]]:
 
 
 def _work(run: Run, runtime: Runtime, kept: ModelCache) -> None:
-    stages.rewrite_prompts(run, runtime, kept)
-    stages.generate_images(run, runtime, list(run.spec.models), kept)
-    stages.judge_images(run, runtime, run.spec.model_judges, kept)
+    assert run.spec.rounds
+    try:
+        stages.rewrite_prompts(run, runtime, kept)
+        stages.generate_images(run, runtime, list(run.spec.models), kept)
+        stages.judge_images(run, runtime, run.spec.model_judges, kept)
+    except KeepsFailingError:
+        _store(run, run.spec.rounds.drawn)  # So that the run shows those failures.
+        raise
 
 
 def _finished(run: Run) -> list[list[Row]]:

@@ -66,6 +66,8 @@ class Spec:
     rewriting: RewriteSpec = field(default_factory=RewriteSpec)
     judges: dict[str, JudgeSpec] = field(default_factory=dict)
     libraries: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # Of the functions and addresses that a user has named, each valid for that user alone.
+    signatures: tuple[str, ...] = ()
     cases: tuple[Case, ...] = ()
 
     @model_validator(mode="before")

@@ -17,12 +17,13 @@ from onesense.core.plugins import STRATEGIES
 from onesense.judges import verdict_reader
 from onesense.models.generators import IMPORTED
 from onesense.prompts.strategies import StrategySpec
+from onesense.runs.identity import Part, joined
 from onesense.runs.plan import image_id, slots
 from onesense.runs.records import ImageLog, RecordLog
 from onesense.runs.spec import FORMAT, Spec
-from onesense.runs.spec_conflicts import merge_specs, refuse_replaced_settings
 
 _SPEC_FILE = "spec.json"
+GATE_FILE = "gate.json"
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,14 +64,15 @@ class Run:
         self.verdicts = RecordLog(
             records / "verdicts", Verdict, lambda v: (v.image, v.case, v.judge, v.checksum)
         )
+        # The parts that this command has checked, and whether doing work again showed them alike.
+        self.rechecked: dict[Part, bool] = {}
         self._confirmed: tuple[int, int] | None = None
 
     def save_spec(self, spec: Spec) -> None:
         """Store `spec`, keeping whatever another command has added since this one read it."""
         path = self.folder / _SPEC_FILE
         stored = _read_spec(path) if path.exists() else None
-        merged = (merge_specs(self.spec, spec, stored) if stored else spec).with_current_libraries()
-        refuse_replaced_settings(spec, merged)
+        merged = (joined(self.spec, spec, stored) if stored else spec).with_current_libraries()
         if merged != stored:
             write_atomically(path, TypeAdapter(Spec).dump_json(merged, indent=1))
         self.spec = spec.with_current_libraries()

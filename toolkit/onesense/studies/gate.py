@@ -5,37 +5,29 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
-from typing import NamedTuple
 
 from onesense.core.errors import OnesenseError
 from onesense.core.files import write_atomically
 from onesense.core.runtime import Runtime
 from onesense.core.user_code import Function
 from onesense.models.model_options import Model
-from onesense.reports.comparison import case_changes, check_fail_above, model_notices
+from onesense.reports.comparison import Stopped, check_limits, compare_matches
 from onesense.reports.comparison_page import PAGE, write_page
-from onesense.reports.comparison_shapes import GATED_METRICS, CaseChange, GatedMetric
-from onesense.reports.comparison_words import fell, figure_name
-from onesense.reports.losses import MAX_LOST, check_max_lost, is_lost, loss_failures, loss_of
+from onesense.reports.comparison_shapes import GATED_METRICS, Comparison
+from onesense.reports.losses import MAX_LOST, is_lost
 from onesense.reports.matching import Match
+from onesense.runs.identity import Part, dropped_by, refuse_other_drops
 from onesense.runs.plan import count_slots
+from onesense.runs.rechecking import doubt_about
 from onesense.runs.rounds import by_round, finished_rounds
 from onesense.runs.spec import Spec
 from onesense.runs.stages.supervision import KeepsFailingError
-from onesense.runs.store import Row, Run, open_run
+from onesense.runs.store import GATE_FILE, Row, Run, open_run
 from onesense.runs.views import group_rows, judge_views
-from onesense.studies.gate_decision import Outcome, SequentialGate
+from onesense.studies.gate_decision import Figure, SequentialGate
 from onesense.studies.gate_plan import Judges, baseline_rows, plan_gate, spec_to_repeat
-from onesense.studies.gate_result import GatedChange, GateResult, gate_answer, gate_summary
 
 logger = logging.getLogger(__name__)
-
-
-class _Figure(NamedTuple):
-    strategy: str
-    judge: str
-    metric: GatedMetric
 
 
 def gate(
@@ -49,194 +41,130 @@ def gate(
     baseline_model: str | None = None,
     judges: Judges | None = None,
     runtime: Runtime | None = None,
-) -> GateResult | None:
+) -> Comparison:
     """Draw the baseline's prompts with `model` into the run `out`, until the answer is certain.
 
-    It has "failed" where the single-sense rate or faithfulness of these cases falls by more than
-    `fail_above` points, or more than `max_lost` percent of the images are lost, and has "passed"
-    where neither is so. It is "undecided" when `budget` images or the baseline's seeds run out.
-    Among several processes, one that finishes its share before there is an answer returns None.
+    It has "failed" where the single-sense rate or faithfulness of these cases falls, or their HDR
+    rises, by more than `fail_above` points, or more than `max_lost` percent of the images are
+    lost. It has "passed" where none of that is so, and is "undecided" when `budget` images or the
+    baseline's seeds run out.
     """
-    check_fail_above(fail_above)
-    check_max_lost(max_lost)
+    forget_verdict(baseline, out)
+    check_limits(fail_above, max_lost)
     old, runtime = open_run(baseline), runtime or Runtime()
-    if old.folder.resolve() == Path(out).resolve():
-        raise OnesenseError("--out must be another folder than the baseline.")
-    rows = baseline_rows(old, baseline_model)
-    spec = spec_to_repeat(old, rows, judges, max_lost)
-    last, figures = _last_round(spec, budget), _figures(spec, rows)
-    new = plan_gate(
-        spec, rows, model if isinstance(model, Model) else Model(model), Path(out), runtime
-    )
-    trial = _Trial(old, new, spec, rows, SequentialGate(figures, fail_above, max_lost), figures)
-    crash = None
-    try:
-        for drawn in finished_rounds(new, runtime, last):
-            trial.add(drawn)
-            if trial.test.outcome != "undecided":
-                break
-    except KeepsFailingError as error:
-        if error.what != f"model {trial.model!r}":
-            raise
-        crash = str(error)
-    if not crash and trial.test.outcome == "undecided" and trial.rounds < last:
-        return None
-    result = trial.result(fail_above, max_lost, crash)
-    write_atomically(new.folder / "gate.json", json.dumps(result, indent=1).encode())
-    write_page(new.folder / PAGE, old, new, trial.matches(), gate_summary(result))
+    model = model if isinstance(model, Model) else Model(model)
+    rows, part = baseline_rows(old, baseline_model), Part("model", model.shown_as)
+    spec = spec_to_repeat(old, rows, judges, max_lost, runtime)
+    last = _last_round(spec, budget)
+    test = SequentialGate(_figures(spec, rows), fail_above, max_lost)
+    new = plan_gate(old, spec, rows, model, judges, Path(out), runtime)
+    stored = sum(1 for _ in new.images)
+    found, rounds, crash = _draw(new, spec, rows, test, last, runtime)
+    images = len(new.images.read()) if crash else rounds * count_slots(spec) // _rounds(spec)
+    stopped = Stopped(test.interval, test.outcome == "passed", crash, rounds, images, rows)
+    result = compare_matches(old, new, found, fail_above, max_lost, stopped)
+    if result["conclusive"] and stored == sum(1 for _ in new.images):
+        _refuse_if_only_stored(new, part, runtime)
+    result["model"], result["baseline"] = model.shown_as, rows[0].model
+    write_page(new.folder / PAGE, old, new, found, result)
+    write_atomically(new.folder / GATE_FILE, json.dumps(result, indent=1).encode())
     return result
 
 
+def forget_verdict(baseline: str | Path, out: str | Path) -> None:
+    """First of all, so that no refusal or crash leaves an earlier answer standing."""
+    if Path(baseline).resolve() == Path(out).resolve():
+        raise OnesenseError("--out must be another folder than the baseline.")
+    for name in (GATE_FILE, PAGE) if Path(out).is_dir() else ():
+        Path(out, name).unlink(missing_ok=True)
+
+
+def _refuse_if_only_stored(new: Run, part: Part, runtime: Runtime) -> None:
+    if not new.rechecked.get(part) and (doubt := doubt_about(new, part, runtime)):
+        raise OnesenseError(
+            f"The images in {new.folder} decide the gate already, and nothing shows that the {part}"
+            f" still draws them: {doubt}. Give another --out."
+        )
+
+
+def _draw(
+    new: Run, spec: Spec, rows: Sequence[Row], test: SequentialGate, last: int, runtime: Runtime
+) -> tuple[list[Match], int, str | None]:
+    """What was compared, in how many rounds, and the error of a model that keeps failing."""
+    assert new.spec.rounds
+    every = replace(new.spec.rounds, drawn=len(spec.seeds))
+    planned, (model,) = by_round(replace(new.spec, rounds=every), rows), new.spec.models
+    drops = {judge: _drops(rows, judge) for judge in spec.model_judges}
+    before, after, rounds, crash = list[Row](), list[Row](), 0, None
+    try:
+        for drawn in finished_rounds(new, runtime, last):
+            for judge, stored in drops.items():
+                refuse_other_drops(Part("judge", judge), stored, _drops(drawn, judge))
+            _add(test, _matches(spec, model, planned[rounds], drawn))
+            before, after, rounds = before + planned[rounds], after + drawn, rounds + 1
+            logger.info(
+                "After %d images, B is worse by at most %.1f points.", len(after), test.most
+            )
+            if test.outcome != "undecided":
+                break
+    except KeepsFailingError as error:
+        if error.what != f"model {model!r}":
+            raise
+        crash = str(error)
+    return _matches(spec, model, before, after), rounds, crash
+
+
+def _add(test: SequentialGate, found: Sequence[Match]) -> None:
+    for match in found:
+        judge = str(match.view.judge)
+        changes = {
+            (match.strategy, judge, metric): {
+                case: [pair.after - pair.before for pair in pairs]
+                for case, pairs in match.pairs.get(metric, {}).items()
+            }
+            for metric in GATED_METRICS
+        }
+        by_case = group_rows(match.after, lambda row: row.case.id).items()
+        lost = {case: [is_lost(row, judge) for row in group] for case, group in by_case}
+        test.add(changes, {(match.strategy, judge): lost})
+
+
+def _drops(rows: Sequence[Row], judge: str) -> list[str]:
+    return dropped_by(row.verdicts[judge] for row in rows if judge in row.verdicts)
+
+
+def _rounds(spec: Spec) -> int:
+    return spec.rounds.drawn if spec.rounds else len(spec.seeds)
+
+
 def _last_round(spec: Spec, budget: int | None) -> int:
-    rounds = spec.rounds.drawn if spec.rounds else len(spec.seeds)
-    size = count_slots(spec) // rounds
+    size = count_slots(spec) // _rounds(spec)
     if budget is not None and budget < size:
         raise OnesenseError(f"--budget must be at least {size:,} images, one seed of each prompt.")
-    return min(rounds, budget // size) if budget else rounds
+    return min(_rounds(spec), budget // size) if budget else _rounds(spec)
 
 
 def _matches(spec: Spec, model: str, before: Sequence[Row], after: Sequence[Row]) -> list[Match]:
+    """An image counts only where the baseline has a verdict to hold it against."""
     old, new = (group_rows(rows, lambda row: row.prompt.strategy) for rows in (before, after))
-    return [
-        Match(rows[0].model, model, strategy, view, rows, new.get(strategy, []))
-        for strategy, rows in old.items()
-        for view in judge_views(spec)
-    ]
+    found = []
+    for strategy, rows in old.items():
+        for view in judge_views(spec):
+            scored = {row.prompt.key for row in rows if not is_lost(row, view.judge)}
+            held = [row for row in new.get(strategy, []) if row.prompt.key in scored]
+            found.append(Match(rows[0].model, model, strategy, view, rows, held))
+    return found
 
 
-def _figures(spec: Spec, rows: Sequence[Row]) -> list[_Figure]:
+def _figures(spec: Spec, rows: Sequence[Row]) -> list[Figure]:
     figures = [
-        _Figure(match.strategy, str(match.view.judge), metric)
+        (match.strategy, str(match.view.judge), metric)
         for match in _matches(spec, "", rows, rows)
         for metric in GATED_METRICS
         if metric in match.pairs
     ]
     if not figures:
         raise OnesenseError(
-            "The baseline has neither a single-sense rate nor faithfulness to gate on."
-            " It needs a judge that scores each reading, such as similarity."
+            "The baseline has no single-sense rate, HDR or faithfulness to gate on."
         )
     return figures
-
-
-def _largest_falls(matches: Sequence[Match]) -> list[CaseChange]:
-    """Each case once for a metric, under the strategy and judge where it fell most."""
-    falls = [c for m in matches for c in case_changes(m.pairs) if c["after"] < c["before"]]
-    largest: dict[tuple[str, str], CaseChange] = {}
-    for fall in sorted(falls, key=lambda change: change["after"] - change["before"]):
-        largest.setdefault((fall["case"], fall["metric"]), fall)
-    return list(largest.values())
-
-
-class _Trial:
-    """The rounds that have been read so far, and what the test makes of them."""
-
-    def __init__(
-        self,
-        old: Run,
-        new: Run,
-        spec: Spec,
-        rows: Sequence[Row],
-        test: SequentialGate[_Figure],
-        figures: Sequence[_Figure],
-    ) -> None:
-        assert new.spec.rounds
-        self._old, self._new, self._spec, self._figures = old, new, spec, figures
-        every = replace(new.spec.rounds, drawn=len(spec.seeds))
-        self._before = by_round(replace(new.spec, rounds=every), rows)
-        self._after: list[Row] = []
-        self._baseline = rows[0].model
-        self.test, self.rounds = test, 0
-        (self.model,) = new.spec.models
-
-    def add(self, rows: Sequence[Row]) -> None:
-        found = {
-            (match.strategy, match.view.judge): match
-            for match in self._paired(self._before[self.rounds], rows)
-        }
-        changes, lost = {}, {}
-        for figure in (figure for figure in self._figures if figure[:2] in found):
-            match = found[figure.strategy, figure.judge]
-            changes[figure] = {
-                case: [pair.after - pair.before for pair in pairs]
-                for case, pairs in match.pairs.get(figure.metric, {}).items()
-            }
-            lost[figure] = {
-                case: [is_lost(row, figure.judge) for row in group]
-                for case, group in group_rows(match.after, lambda row: row.case.id).items()
-            }
-        self.test.add(changes, lost)
-        self._after += rows
-        self.rounds += 1
-        low, high = min(map(self.test.interval, self._figures))
-        logger.info(
-            "After %d images, the change is %+.1f to %+.1f points.", len(self._after), low, high
-        )
-
-    def matches(self) -> list[Match]:
-        return self._paired(
-            [row for rows in self._before[: self.rounds] for row in rows], self._after
-        )
-
-    def _paired(self, before: Sequence[Row], after: Sequence[Row]) -> list[Match]:
-        """An image counts only where the baseline has a verdict to hold it against."""
-        found = []
-        for match in _matches(self._spec, self.model, before, after):
-            scored = {r.prompt.key for r in match.before if not is_lost(r, match.view.judge)}
-            found.append(replace(match, after=[r for r in match.after if r.prompt.key in scored]))
-        return found
-
-    def result(self, fail_above: float, max_lost: float, crash: str | None) -> GateResult:
-        matches = self.matches()
-        changes = {
-            figure: self._change(figure, match)
-            for match in matches
-            for figure in self._figures
-            if figure[:2] == (match.strategy, match.view.judge) and figure.metric in match.pairs
-        }
-        losses, listed = [loss_of(match, self._new.spec) for match in matches], [*changes.values()]
-        failures = [crash] if crash else []
-        failures += [
-            fell(figure_name(changes[figure], figure.metric, listed), changes[figure], fail_above)
-            for figure in self.test.fallen
-        ]
-        failures += loss_failures(losses, self._new.spec, max_lost)
-        outcome: Outcome = "failed" if failures else self.test.outcome
-        images = len(self._new.images.read()) if crash else len(self._after)
-        whole = count_slots(self._spec)
-        notices = (n for m in matches for n in model_notices(m, self._old.spec, self._new.spec))
-        return {
-            "outcome": outcome,
-            "answer": gate_answer(
-                outcome, listed, failures, fail_above, f"{images:,} of {whole:,} images"
-            ),
-            "failures": failures,
-            "notices": list(dict.fromkeys(notices)),
-            "baseline": self._baseline,
-            "model": self.model,
-            "fail_above": fail_above,
-            "max_lost": max_lost,
-            "rounds": self.rounds,
-            "images": images,
-            "baseline_images": whole,
-            "changes": listed,
-            "worse": _largest_falls(matches),
-            "losses": losses,
-        }
-
-    def _change(self, figure: _Figure, match: Match) -> GatedChange:
-        pairs = [pair for case in match.pairs[figure.metric].values() for pair in case]
-        before, after = (100 * fmean(p.before for p in pairs), 100 * fmean(p.after for p in pairs))
-        low, high = self.test.interval(figure)
-        return {
-            "model": self.model,
-            "strategy": figure.strategy,
-            "judge": figure.judge,
-            "metric": figure.metric,
-            "value": round(after - before, 4),
-            "low": round(low, 4),
-            "high": round(high, 4),
-            "before": round(before, 4),
-            "after": round(after, 4),
-            "pairs": len(pairs),
-        }

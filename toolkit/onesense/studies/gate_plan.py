@@ -8,14 +8,16 @@ from onesense.core.errors import OnesenseError, unknown
 from onesense.core.runtime import Runtime
 from onesense.core.user_code import Function, is_function
 from onesense.judges import JudgeChoice, JudgeSpec, resolve_judge
-from onesense.models.functions import fingerprint_of
 from onesense.models.model_options import Model, resolve_model
 from onesense.reports.losses import is_lost
-from onesense.runs.plan import share_of, slots
-from onesense.runs.request import judge_choice, store_request
+from onesense.runs.identity import Part, identity
+from onesense.runs.plan import slots
+from onesense.runs.rechecking import recheck
+from onesense.runs.request import Request, judge_choice, named_in, store_request
 from onesense.runs.rounds import planned_rounds
 from onesense.runs.spec import Rounds, Spec, differences, refuse_changes
 from onesense.runs.store import Row, Run, open_if_run
+from onesense.runs.trust import refuse_unnamed, signed
 
 Judges = Sequence[JudgeChoice | str | Function]
 
@@ -32,7 +34,7 @@ def baseline_rows(baseline: Run, label: str | None) -> list[Row]:
 
 
 def spec_to_repeat(
-    baseline: Run, rows: Sequence[Row], judges: Judges | None, max_lost: float
+    baseline: Run, rows: Sequence[Row], judges: Judges | None, max_lost: float, runtime: Runtime
 ) -> Spec:
     """It has no model yet. It is read off the rows, as an imported baseline has no plan."""
     cases = {row.case.id for row in rows}
@@ -44,7 +46,7 @@ def spec_to_repeat(
         strategies=tuple(dict.fromkeys(row.prompt.strategy for row in rows)),
         seeds=tuple(sorted(seeds)),
         models={},
-        judges=_judges(baseline, judges),
+        judges=_judges(baseline, judges, runtime),
         libraries={},
     )
     planned = {slot.key for slot in slots(spec)}
@@ -59,7 +61,15 @@ def spec_to_repeat(
     return spec
 
 
-def plan_gate(spec: Spec, rows: Sequence[Row], model: Model, folder: Path, runtime: Runtime) -> Run:
+def plan_gate(
+    baseline: Run,
+    spec: Spec,
+    rows: Sequence[Row],
+    model: Model,
+    judges: Judges | None,
+    folder: Path,
+    runtime: Runtime,
+) -> Run:
     """Start the run, or take it up again. It gets the baseline's prompts as they were written."""
     stored, label = open_if_run(folder), model.shown_as
     if stored:
@@ -79,14 +89,20 @@ def plan_gate(spec: Spec, rows: Sequence[Row], model: Model, folder: Path, runti
         rounds=rounds,
         models={label: resolve_model(model, kept, runtime)},
         judges=(stored.spec.judges if stored else {}) | spec.judges,
+        signatures=(*spec.signatures, *(stored.spec.signatures if stored else ())),
     )
+    asked = signed(asked, [*named_in(Request(models=[model], judges=judges)), *runtime.trust])
+    used = [Part("judge", name) for name in spec.model_judges]
+    refuse_unnamed(asked, [*used, Part("model", label)], runtime)
+    for judge in used:
+        recheck(baseline, asked, judge, runtime, strict=True)
     run = stored or Run(folder, asked)
-    store_request(run, asked, runtime)
-    is_mine, written = share_of(run.spec, runtime.process), run.prompts.read()
+    store_request(run, asked, runtime, [Part("model", label), *used], strict=True)
+    # Every process copies them all, since it may have to do the others' shares.
+    written = run.prompts.read()
     with run.prompts.appending() as append:
         for row in rows:
-            is_new = row.prompt.key not in written and (row.prompt.text or row.prompt.error)
-            if is_new and is_mine(row.case, row.prompt.seed):
+            if row.prompt.key not in written and (row.prompt.text or row.prompt.error):
                 append(row.prompt)
     return run
 
@@ -104,36 +120,28 @@ def _repeated(spec: Spec) -> dict[str, object]:
     }
 
 
-def _judges(baseline: Run, chosen: Judges | None) -> dict[str, JudgeSpec]:
+def _judges(baseline: Run, chosen: Judges | None, runtime: Runtime) -> dict[str, JudgeSpec]:
     """The chosen judges, or all that can be run, and those that rescore them."""
     stored = baseline.spec.judges
     found = {name: stored[name] for name in baseline.spec.model_judges}
     if chosen is not None:
-        found = {c.shown_as: _as_in_baseline(baseline, c) for c in map(judge_choice, chosen)}
+        found = {
+            c.shown_as: _as_in_baseline(baseline, c, runtime) for c in map(judge_choice, chosen)
+        }
     if not found:
         raise OnesenseError(f"A gate needs a judge. Run `onesense judge {baseline.folder}`.")
-    for name, judge in found.items():
-        code = judge.weights
-        if code and is_function(code.name) and fingerprint_of(code.name) != code.revision:
-            raise OnesenseError(
-                f"The judge {name!r} has changed since it judged the baseline. Restore it, or judge"
-                " the baseline again under another --judge-label and name that judge here."
-            )
     return found | {name: judge for name, judge in stored.items() if judge.rescored_from in found}
 
 
-def _as_in_baseline(baseline: Run, choice: JudgeChoice) -> JudgeSpec:
+def _as_in_baseline(baseline: Run, choice: JudgeChoice, runtime: Runtime) -> JudgeSpec:
     stored = baseline.spec.judges.get(choice.shown_as)
-    if (
-        stored
-        and choice == JudgeChoice(choice.shown_as)
-        and choice.name in baseline.spec.model_judges
-    ):
+    is_label = choice == JudgeChoice(choice.shown_as) and not is_function(choice.name)
+    if stored and is_label and choice.name in baseline.spec.model_judges:
         return stored
     problem = "has not judged the baseline"
     if stored:
-        asked = resolve_judge(choice, stored)
-        if not (change := next(differences(stored, asked), None)):
+        asked = resolve_judge(choice, stored, runtime)
+        if not (change := next(differences(identity(stored), identity(asked)), None)):
             return asked
         problem = f"judged the baseline with other settings: {change}"
     raise OnesenseError(

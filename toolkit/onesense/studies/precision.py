@@ -50,11 +50,10 @@ class Precision(TypedDict):
 
 def run_until_width(
     folder: str | Path, width: float, request: Request | None = None, runtime: Runtime | None = None
-) -> Precision | None:
+) -> Precision:
     """As `run`, but stop once no rate's 95% interval for these cases is over `width` points wide.
 
-    The request's seeds are the most to draw: by default the run's, or 0-49. Among several
-    processes, one that finishes its share before the others returns None.
+    The request's seeds are the most to draw: by default the run's, or 0-49.
     """
     request, runtime = request or Request(), runtime or Runtime()
     if not 0 < width <= 100:
@@ -65,7 +64,7 @@ def run_until_width(
         request = replace(request, seeds=_DEFAULT_SEEDS)
     run = prepare_run(Path(folder), request, runtime, in_rounds=True)
     rates: dict[_Figure, RunningMean] = defaultdict(
-        lambda: RunningMean(lowest=0, aim=width / 200, error=0.025)
+        lambda: RunningMean(lowest=0, aim=width / 200, errors=(0.025, 0.025))
     )
     seeds, rounds, images, widest = len(run.spec.seeds), 0, 0, 100.0
     for rows in finished_rounds(run, runtime, seeds):
@@ -77,8 +76,6 @@ def run_until_width(
         if rates and widest <= width:
             break
     reached = bool(rates) and widest <= width
-    if not reached and rounds < seeds:
-        return None
     return {
         "width": width,
         "reached": reached,

@@ -24,9 +24,11 @@ from onesense.models.generators import (
     generator_module,
 )
 from onesense.runs.billing import paying_for
+from onesense.runs.identity import Part
 from onesense.runs.plan import image_id, image_path, share_of
+from onesense.runs.rechecking import admit
 from onesense.runs.stages.supervision import Supervisor
-from onesense.runs.store import Run
+from onesense.runs.store import GATE_FILE, Run
 from onesense.runs.views import group_rows
 
 logger = logging.getLogger(__name__)
@@ -56,6 +58,8 @@ def generate_images(
         for row in due:
             prompts.setdefault(image_id(model, row.prompt), row.prompt)
         if prompts:
+            admit(run, Part("model", model), runtime)
+            (run.folder / GATE_FILE).unlink(missing_ok=True)  # It was about fewer images.
             # Passed straight on, so that one model is freed before the next is loaded.
             draw_with(
                 run,
@@ -70,7 +74,7 @@ def generate_images(
 
 
 def _load(spec: ModelSpec, supervisor: Supervisor, runtime: Runtime) -> Generator:
-    with supervisor.loading(spec.weights):
+    with supervisor.loading():
         return generator_module(spec.source).load(spec, runtime)
 
 

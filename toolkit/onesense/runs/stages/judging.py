@@ -19,7 +19,9 @@ from onesense.core.progress import batches, work_through
 from onesense.core.runtime import Runtime
 from onesense.judges import Assessment, Judge, JudgeSpec, answers_questions, load_judge
 from onesense.models.cache import ModelCache
+from onesense.runs.identity import Part, dropped_by, refuse_other_drops
 from onesense.runs.plan import share_of
+from onesense.runs.rechecking import admit
 from onesense.runs.stages.supervision import Supervisor
 from onesense.runs.store import Row, Run
 
@@ -52,6 +54,7 @@ def judge_images(
                 case = replace(row.case, readings=row.case.readings + extra) if extra else row.case
                 due[row.path, case.id] = replace(row, case=case)
         if due:
+            admit(run, Part("judge", label), runtime)
             judge_with(
                 run,
                 label,
@@ -65,7 +68,7 @@ def judge_images(
 
 
 def _load(spec: JudgeSpec, supervisor: Supervisor, runtime: Runtime) -> Judge:
-    with supervisor.loading(spec.weights):
+    with supervisor.loading():
         return load_judge(spec, runtime)
 
 
@@ -108,10 +111,12 @@ def judge_with(
         found = [replace(one, warnings=(*one.warnings, *sorted(noted))) for one in found]
         return [_verdict(label, *pair) for pair in zip(batch, found, strict=True)]
 
+    drops = dropped_by(v for v in run.verdicts if v.judge == label) if remote else []
     with run.verdicts.appending() as append:
         title = f"Judging with {label}"
         for verdict in work_through(title, opened, len(rows), assess, runtime, remote=remote):
             run.confirm_settings()
+            refuse_other_drops(Part("judge", label), drops, dropped_by([verdict]))
             append(verdict)
             if verdict.checksum:  # An unreadable file is not the judge's fault.
                 supervisor.count(verdict.error)

@@ -1,6 +1,6 @@
 """The first stage: each strategy makes its prompts, and foreign ones are then translated."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -16,9 +16,12 @@ from onesense.models.weights import Weights
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.strategies import strategy_named
 from onesense.prompts.users import SimulatedUser
+from onesense.runs.identity import Part, dropped, refuse_other_drops
 from onesense.runs.plan import Slot, share_of, slots
+from onesense.runs.rechecking import admit
 from onesense.runs.stages.supervision import Supervisor
 from onesense.runs.store import Run
+from onesense.runs.trust import refuse_unnamed
 
 # A prompt, and whether it is a draft in its case's language.
 Written = tuple[Prompt, bool]
@@ -44,8 +47,17 @@ def rewrite_prompts(run: Run, runtime: Runtime, kept: ModelCache | None = None) 
     new_rewriter = partial(Rewriter, spec, runtime)
     strategies, rewriter = {}, (kept or ModelCache()).get("rewriter", new_rewriter)
     for name in dict.fromkeys(slot.strategy for slot in due):
-        with supervisors[name].loading(code := run.spec.strategy(name).code):
-            strategies[name] = strategy_named(name, code)
+        refuse_unnamed(run.spec, [Part("setting", part) for part in vars(spec)], runtime)
+        admit(run, Part("strategy", name), runtime)
+        with supervisors[name].loading():
+            strategies[name] = strategy_named(name, run.spec.strategy(name).code)
+
+    def drops_of(prompts: Iterable[Prompt]) -> list[str]:
+        """Of expansions, since those always ask the language model."""
+        return [dropped(p.warnings) for p in prompts if p.text and p.strategy in expanding]
+
+    expanding = {name for name in supervisors if "expansion" in run.spec.strategy(name).needs}
+    drops = list(dict.fromkeys(drops_of(stored.values())))
 
     def write(slot: Slot) -> Written:
         intended = slot.case.reading(slot.intended) if slot.intended else None
@@ -74,6 +86,7 @@ def rewrite_prompts(run: Run, runtime: Runtime, kept: ModelCache | None = None) 
         with run.prompts.appending() as add_prompt, run.drafts.appending() as add_draft:
             for prompt, is_draft in attempts if work else ():
                 run.confirm_settings()
+                refuse_other_drops(Part("setting", "lm"), drops, drops_of([prompt]))
                 (add_draft if is_draft else add_prompt)(prompt)
                 supervisors[prompt.strategy].count(prompt.error)
 

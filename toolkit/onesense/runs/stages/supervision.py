@@ -4,12 +4,9 @@ from contextlib import AbstractContextManager, nullcontext
 
 from onesense.core.errors import OnesenseError
 from onesense.core.runtime import Runtime
-from onesense.core.user_code import failing_one_item, importing, is_function
-from onesense.models.functions import fingerprint_of
-from onesense.models.weights import Weights
+from onesense.core.user_code import failing_one_item, importing
 
 FAILURES_TO_STOP = 10
-MENDED = " If the change only mends failures, name it again with --retry-failed."
 
 
 class KeepsFailingError(OnesenseError):
@@ -35,18 +32,7 @@ class Supervisor:
         """Code that has never worked was broken, so its failures say nothing of their items."""
         return self._retry_failed or (self._is_users and not self._has_worked)
 
-    def loading(self, code: Weights | None) -> AbstractContextManager[None]:
-        is_bound = self._has_worked and not self._retry_failed
-        if (
-            code
-            and is_function(code.name)
-            and is_bound
-            and fingerprint_of(code.name) != code.revision
-        ):
-            raise OnesenseError(
-                f"The {self._what} has changed since this run first used it. Restore it, or add"
-                f" it under another name.{MENDED}"
-            )
+    def loading(self) -> AbstractContextManager[None]:
         return importing(f"the {self._what}") if self._is_users else nullcontext()
 
     def working(self) -> AbstractContextManager[None]:
