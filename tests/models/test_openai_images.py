@@ -131,7 +131,8 @@ def test_a_rate_limit_is_waited_out_while_other_requests_get_through(draw, serve
     server = serve(lambda request: limited if next(order) in (0, 2, 3) else images())
     draw(server, "--seeds", "0-1")
     assert all(image.path for image in records())
-    assert "Lower --concurrency" in draw(serve(lambda r: limited), "--seeds", 2, code=2).err
+    moved = serve(lambda request: limited)
+    assert "Lower --concurrency" in draw(moved, "--seeds", 2, "--same-model", code=2).err
 
 
 def test_a_request_that_keeps_losing_to_our_others_is_not_given_up(serve):
@@ -239,7 +240,8 @@ def test_fields_are_sent_stored_and_bound_to_the_label(draw, serve, tmp_path):
     draw(server, "--seeds", 8)
     sent = {"model": "painter", "prompt": "palm", "quality": "low", "extra": {"a": [1]}}
     sent["num_inference_steps"] = 4
-    assert [request.json for request in server.requests] == [sent | {"seed": s} for s in (7, 8)]
+    seeds = (7, 7, 8)  # The first is drawn again, to see that it is the same model.
+    assert [request.json for request in server.requests] == [sent | {"seed": s} for s in seeds]
     assert "request_fields" in draw(server, "--model-field", "quality=high", code=2).err
     spec = open_run(tmp_path / "run").spec.models["openai:painter"]
     assert not spec.ignores_seeds

@@ -88,7 +88,7 @@ def test_an_image_that_comes_out_differently_is_judged_again(run, cli, seer, tmp
     (tmp_path / second["path"]).unlink()
     monkeypatch.setattr(Image, "fromarray", lambda pixels: Image.radial_gradient("L"))
     run()
-    assert len(seer.requests) == asked + asked // 4
+    assert len(seer.requests) == 2 * asked  # The other three show that the judge is the same.
 
 
 def test_verify_touches_nothing_outside_the_run(cli, tmp_path):

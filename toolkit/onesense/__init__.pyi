@@ -5,7 +5,6 @@ from .core.errors import OnesenseError as OnesenseError
 from .core.nouns import Case as Case
 from .core.nouns import Reading as Reading
 from .core.nouns import Turn as Turn
-from .core.runtime import Process as Process
 from .core.runtime import Runtime as Runtime
 from .datasets.building import build_dataset as build_dataset
 from .datasets.review import review_withheld as review_withheld

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import onesense
 from onesense.core.errors import OnesenseError
+from onesense.core.runtime import Process
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Options = TypeVar("Options")
@@ -185,7 +186,7 @@ def add_runtime_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def runtime_from(options: argparse.Namespace) -> "onesense.Runtime":
-    return from_flags(onesense.Runtime, options, process=onesense.Process.launched())
+    return from_flags(onesense.Runtime, options, process=Process.launched())
 
 
 def add_server_flags(parser: argparse.ArgumentParser) -> None:
