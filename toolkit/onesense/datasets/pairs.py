@@ -158,5 +158,5 @@ def _faults(case: Case, meant: set[str], shown: dict[str, float]) -> Iterator[tu
         if best.kind == "lexical" and others:
             word, second = word_of(case, best), others[0]
             yield shown[second.id], f"It shows “{word}” twice: {best.phrase}, and {second.phrase}."
-            if not wanted:
+            if not meant:
                 yield -shown[best.id], f"It shows no sense of “{word}”."
