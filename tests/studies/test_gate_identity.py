@@ -2,6 +2,7 @@
 
 import base64
 import json
+import random
 import shutil
 import sys
 from functools import partial
@@ -99,6 +100,26 @@ def test_rounding_and_a_harmless_edit_are_the_same_model(gate, lab):
     lab("weights", "0", "2")
     lab("lab.py", "red", "level")
     assert "model 'py:lab.py:draw' gave" in gate().err
+
+
+def test_a_model_ruined_on_one_image_in_ten_is_seen(tmp_path):
+    def draw(prompt, seed):
+        return painted(255 * (random.Random(f"{prompt}{seed}").random() < ruined), prompt, seed)
+
+    def score(image, case):
+        return {
+            r.id: float(r is case.readings[0] or image.getpixel((0, 0))[0] > 0)
+            for r in case.readings
+        }
+
+    ruined, request = 0, Request(only=WORDS, seeds="0-59", models=[draw], judges=[score])
+    onesense.run(tmp_path / "a", request)
+    assert (
+        onesense.gate(tmp_path / "a", draw, tmp_path / "b", fail_above=2.5)["outcome"] == "passed"
+    )
+    ruined = 0.1
+    with pytest.raises(OnesenseError, match="has changed"):
+        onesense.gate(tmp_path / "a", draw, tmp_path / "b", fail_above=2.5)
 
 
 def test_a_partial_with_other_arguments_is_another_model(baseline, tmp_path):
@@ -278,7 +299,7 @@ def test_a_strangers_address_gets_nothing_until_it_is_named(
 
 def test_a_spec_that_was_edited_is_no_longer_the_users(cli, gate, baseline, seer):
     spec = json.loads((baseline / "spec.json").read_text())
-    served = {"kind": "yes-probability", "weights": {"name": "v", "url": seer.url}}
+    served = {"kind": "yes-probability", "weights": {"name": "http://127.0.0.1/v", "url": seer.url}}
     spec["judges"]["py:lab.py:score"] |= served
     (baseline / "spec.json").write_text(json.dumps(spec))
-    assert "--trust" in gate(code=2).err and seer.requests == []
+    assert f"--trust {seer.url}" in gate(code=2).err and seer.requests == []

@@ -33,7 +33,7 @@ from onesense.runs.trust import reached_by, refuse_unnamed
 from onesense.runs.views import group_rows, judge_view
 
 logger = logging.getLogger(__name__)
-_FEW = 4
+_FEW, _MOST_IMAGES = 4, 64
 # In levels of 255, over patches: another batch size or device moves single pixels at edges.
 _PATCHES_PER_SIDE = 128
 _ROUNDING_MEAN, _ROUNDING_PATCH, _OTHER_PICTURE_MEAN = 2, 12, 8
@@ -119,9 +119,9 @@ def _redo(
         return "its server may bill for doing some again", False
     # A judge's slip shows on few images, and an edit may touch few words.
     is_cheap = part.noun == "judge" and not url
-    count = (
-        _FEW * (2 if strict else 1) * (4 if is_cheap else 1) * (8 if is_edited and not url else 1)
-    )
+    count = _FEW * (1 + strict) * (4 if is_cheap else 1) * (8 if is_edited and not url else 1)
+    if strict and part.noun == "model":
+        count = max(count, min(len(rows) // 5, _MOST_IMAGES))
     with importing(f"the {part}"):
         if part.noun == "model":
             trial = _drawing(run, settings, rows, runtime, is_edited and not url)

@@ -7,7 +7,7 @@ import hmac
 import os
 import secrets
 import shlex
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from tempfile import NamedTemporaryFile
 
 from onesense.core.errors import OnesenseError
 from onesense.core.runtime import Runtime
-from onesense.core.user_code import FUNCTION, is_in_memory
+from onesense.core.user_code import is_in_memory
 from onesense.models.weights import Weights
 from onesense.runs.identity import Part, code_of, parts
 from onesense.runs.spec import Spec
@@ -24,41 +24,41 @@ from onesense.runs.spec import Spec
 _PASSING_KEY = secrets.token_bytes(32)
 
 
-def reached_by(settings: object) -> str | None:
-    """The code that a part runs, or the address that it contacts."""
+def reached_by(settings: object) -> list[str]:
+    """The code that a part runs, or the addresses that it contacts."""
     if code := code_of(settings):
-        return None if is_in_memory(code.name) else code.name
+        return [] if is_in_memory(code.name) else [code.name]
     weights = settings if isinstance(settings, Weights) else getattr(settings, "weights", None)
-    if not weights:
-        return None
-    # An Inference Endpoint is named by its address, and gets the Hub's token.
-    return weights.name if "://" in weights.name else weights.url
+    # A judge's settings may hold a further model.
+    further = getattr(settings, "settings", {}).values()
+    found = [str(model.get("url") or "") for model in further if isinstance(model, dict)]
+    if weights:  # An Inference Endpoint is named by its address, and gets the Hub's token.
+        found += [weights.url, weights.name * ("://" in weights.name)]
+    return list(filter(None, found))
 
 
-def signed(spec: Spec, named: Iterable[str | None]) -> Spec:
+def signed(spec: Spec, named: Collection[str | None]) -> Spec:
     """`spec`, saying that this user has named those of its functions and addresses."""
-    chosen = set(named) & set(map(reached_by, parts(spec).values()))
-    new = {_signature(name) for name in chosen if name}
+    reached = (name for settings in parts(spec).values() for name in reached_by(settings))
+    new = {_signature(name) for name in reached if name in named}
     return replace(spec, signatures=tuple(sorted({*spec.signatures, *new})))
 
 
-def refuse_unnamed(spec: Spec, needed: Iterable[Part], runtime: Runtime) -> None:
+def refuse_unnamed(spec: Spec, needed: Collection[Part], runtime: Runtime) -> None:
     unnamed = {
-        part: name
+        (part, name): "run the code" if code_of(settings) else "send your data and key to"
         for part, settings in parts(spec).items()
-        if (name := reached_by(settings))
-        and name not in runtime.trust
-        and _signature(name) not in spec.signatures
+        for name in reached_by(settings)
+        if name not in runtime.trust and _signature(name) not in spec.signatures
     }
-    for part in (part for part in needed if part in unnamed):
-        is_code = code_of(parts(spec)[part]) or unnamed[part].startswith(f"{FUNCTION}:")
-        risk = "run the code" if is_code else "send your data and API key to"
-        # The others are listed too, so that one more try is enough.
-        flags = " ".join(f"--trust {shlex.quote(name)}" for name in dict.fromkeys(unnamed.values()))
-        raise OnesenseError(
-            f"The stored {part} would {risk} {unnamed[part]!r}, and you have not named that for"
-            f" this run on this machine. If you trust it, add: {flags}"
-        )
+    for (part, name), risk in unnamed.items():
+        if part in needed:
+            # The others are listed too, so that one more try is enough.
+            flags = dict.fromkeys(f"--trust {shlex.quote(other)}" for _, other in unnamed)
+            raise OnesenseError(
+                f"The stored {part} would {risk} {name!r}, and you have not named that for this"
+                f" run on this machine. If you trust it, add: {' '.join(flags)}"
+            )
 
 
 def _signature(name: str) -> str:
