@@ -33,7 +33,7 @@ class Labelled(NamedTuple):
 
 
 def real_senses() -> Figures:
-    return _real_senses("windows")
+    return _real_senses("objects")
 
 
 def real_senses_crops() -> Figures:
@@ -68,7 +68,7 @@ def control() -> Figures:
 
 
 def _judged(
-    source: Path, folder: str, method: str = "windows", inventory: str | None = None
+    source: Path, folder: str, method: str = "objects", inventory: str | None = None
 ) -> list[ExportedImage]:
     onesense.import_images(source, folder, senses=inventory)
     onesense.judge(folder, [onesense.JudgeChoice(JUDGE, options={"method": method})])

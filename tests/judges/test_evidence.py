@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from onesense import Case
-from onesense.judges._bystanders import bystanders
 from onesense.judges._evidence import Contest
+from onesense.judges._prompt_words import bystanders
 from onesense.judges._windows import TILES, region
 
 # Every window holds one unit of CHANCE, so its other coordinates are standard deviations.

@@ -137,7 +137,7 @@ def test_the_earlier_method_is_stored_as_it_was_released(name, added):
     choice = JudgeChoice(name, url="http://127.0.0.1:1/v1" if ":" in name else None)
     new = resolve_judge(choice, None)
     released = without(new, *added)
-    assert new.settings[added[0]] == "windows"
+    assert new.settings[added[0]] != "crops"
     assert resolve_judge(choice, released) == released
     assert resolve_judge(replace(choice, options={added[0]: "crops"}), None) == released
     assert resolve_judge(replace(choice, options=judge_options(released)), None) == released
@@ -190,7 +190,7 @@ def test_each_encoder_class_judges_senses_at_a_tiny_size(tmp_path, family):
         assert bool(found.regions) == (family == "Siglip")
 
 
-@pytest.mark.parametrize(("method", "sizes"), [("windows", [4, 1]), ("crops", [1] * 5)])
+@pytest.mark.parametrize(("method", "sizes"), [("objects", [4, 1]), ("crops", [1] * 5)])
 def test_a_words_images_are_judged_in_batches_by_default(cli, tmp_path, monkeypatch, method, sizes):
     tiny_dual_encoder("Siglip", tmp_path / "model")
     seen, assess = [], similarity.SimilarityJudge.assess

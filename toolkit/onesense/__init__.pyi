@@ -1,10 +1,14 @@
 from .benchmarks import load_benchmark as load_benchmark
 from .benchmarks.back_translation import back_translate as back_translate
+from .checks import Score as Score
+from .checks import score as score
+from .checks.metric import ImageScores as ImageScores
 from .core.errors import ItemError as ItemError
 from .core.errors import OnesenseError as OnesenseError
 from .core.nouns import Case as Case
 from .core.nouns import Reading as Reading
 from .core.nouns import Turn as Turn
+from .core.runtime import Process as Process
 from .core.runtime import Runtime as Runtime
 from .datasets.building import build_dataset as build_dataset
 from .datasets.review import review_withheld as review_withheld

@@ -1,4 +1,4 @@
-"""Commands that check and tune judges."""
+"""Commands that score an image, and that check and tune judges."""
 
 import sys
 from argparse import Namespace
@@ -8,6 +8,7 @@ from typing import Any
 import onesense
 from onesense.cli import options as flags
 from onesense.cli.terminal import print_json, print_lines, print_table
+from onesense.core.errors import OnesenseError
 
 _FIGURES = {
     "pearson": "Pearson",
@@ -24,6 +25,16 @@ _FIGURES = {
 
 
 def add_commands(commands: flags.Commands) -> None:
+    score = flags.add_command(
+        commands, "score", _score, "Check images against their prompt. Exits 1 unless all are ok."
+    )
+    score.add_argument("images", nargs="+", metavar="IMAGE")
+    score.add_argument("prompt", metavar="PROMPT")
+    about = "things that no image should show; repeatable"
+    score.add_argument("--avoid", type=flags.comma_list, action="extend", metavar="T,T", help=about)
+    score.add_argument("--json", action="store_true", help="print JSON Lines")
+    flags.add_judge_flags(score)
+    flags.add_runtime_flags(score)
     agreement = flags.add_command(
         commands, "agreement", _agreement, "Compare two of a run's judges."
     )
@@ -42,6 +53,26 @@ def add_commands(commands: flags.Commands) -> None:
     agreement.add_argument("--column", default="human_score", help="the ratings' column")
     rescore.add_argument("--threshold", type=float, required=True)
     rescore.add_argument("--label", help="default: JUDGE@THRESHOLD")
+
+
+def _score(options: Namespace) -> int:
+    judges = flags.judges_from(options)
+    if judges is not None and len(judges) != 1:
+        raise OnesenseError("Name one --judge, or leave it out for the default.")
+    scores = onesense.score(
+        options.images,
+        options.prompt,
+        avoid=options.avoid or (),
+        judge=judges[0] if judges else None,
+        runtime=flags.runtime_from(options),
+    )
+    for file, found in zip(options.images, scores, strict=True):
+        if options.json:
+            print_json(found.as_json())
+        else:
+            verdict = f"{file}: {'ok' if found.ok else 'not ok'} ({found.value:.2f})"
+            print_lines([verdict, *(f"  {line}" for line in (*found.reasons, *found.notes))])
+    return int(not all(found.ok for found in scores))
 
 
 def _print_figures(title: str, columns: Mapping[str, Mapping[str, Any]]) -> None:

@@ -32,7 +32,7 @@ JUDGES = PluginKind(
     "judge",
     "onesense.judges",
     "onesense.judges",
-    ("cascade", "ranker", "similarity", "votes", "vqa", "yes-probability"),
+    ("cascade", "combined", "ranker", "similarity", "votes", "vqa", "yes-probability"),
 )
 STRATEGIES = PluginKind(
     "strategy",

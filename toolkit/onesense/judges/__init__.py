@@ -27,6 +27,9 @@ from onesense.models.functions import pin_function
 from onesense.models.request_fields import RequestFields
 from onesense.models.weights import Quantization, Weights, pin, with_precision
 
+# The group of the readings that an image should not show.
+UNWANTED = "unwanted"
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -82,7 +85,7 @@ class JudgeChoice:
 
 
 def default_judge(cases: Iterable[Case]) -> str:
-    """Embeddings find things, but cannot answer a question or tell "is" from "is not"."""
+    """Embeddings tell senses apart, but cannot answer a question or fail a near miss."""
     for case in cases:
         kinds = {reading.kind for reading in case.readings}
         if case.type == "question" or kinds & {"structural", "identity"}:

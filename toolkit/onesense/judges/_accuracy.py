@@ -15,6 +15,7 @@ class Accuracy(NamedTuple):
 
 _REAL_SENSES = "240 Stable Diffusion and DALL-E 2 images of four words, mostly model-labelled"
 SIMILARITY_ACCURACY = {
+    "objects": Accuracy(18, 15, 222, 3, _REAL_SENSES),
     "windows": Accuracy(18, 15, 222, 4, _REAL_SENSES),
     "crops": Accuracy(18, 11, 222, 14, _REAL_SENSES),
 }

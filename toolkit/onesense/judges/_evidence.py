@@ -1,6 +1,7 @@
 """From vectors of an image's parts and of phrases, to how strongly each reading shows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,12 @@ def deviations(views: Matrix, texts: Matrix, distractors: Matrix) -> Matrix:
 def _cosines(views: Matrix, texts: Matrix) -> Matrix:
     """Not `@`, whose BLAS threads go on spinning and slow the next image's encoder by a fifth."""
     return np.einsum("vd,td->vt", views, texts)
+
+
+def lettering(views: Matrix, quoted: Matrix, plain: Matrix, distractors: Matrix) -> float:
+    """By how many deviations some view fits captions as written words better than as things."""
+    lead = deviations(views, quoted, distractors) - deviations(views, plain, distractors)
+    return float(lead.mean(axis=1).max())
 
 
 def overlaps(phrases: Matrix, distractors: Matrix) -> Matrix:
@@ -58,11 +65,19 @@ class Contest(NamedTuple):
     senses: Matrix
     bystanders: Matrix
     distractors: Matrix
+    # By the index of a sense, an object that goes with it.
+    related: Mapping[int, Matrix] = MappingProxyType({})
 
     def evidence(self, windows: Matrix, allowance: float) -> Matrix:
         """Deviations for each sense, in its best window. Rivals cost it what passes `allowance`."""
         seen, own = self._seen(windows)
-        ranks = np.argsort(np.argsort(-own.max(axis=0), kind="stable"))
+        apart = own.copy()
+        for sense, related in self.related.items():
+            behind = deviations(windows, related, self.distractors)[:, 0] - seen[:, sense]
+            apart[:, sense] = np.minimum(own[:, sense], seen[:, sense] - _BYSTANDER_WEIGHT * behind)
+        ranks = np.argsort(np.argsort(-apart.max(axis=0), kind="stable"))
+        # A tree may fit better than its trunk does, so the strongest sense is let off.
+        own = np.where(ranks == 0, own, apart)
         alike = overlaps(self.senses, self.distractors) > _LOOK_ALIKE
         # One object must count once: the weaker look-alike owes everything, the stronger nothing.
         shares = np.where(alike, ranks[:, None] > ranks, _RIVAL_SHARE)

@@ -24,6 +24,7 @@ def _sliding(side: int) -> tuple[Region, ...]:
 
 
 TILES = _sliding(_TILE_SIDE)
+MIRRORED_TILES = np.arange(len(TILES)).reshape(_STEPS - _TILE_SIDE + 1, -1)[:, ::-1].ravel()
 # The whole image comes first.
 WINDOWS = _sliding(_STEPS) + _sliding(5) + _sliding(3) + TILES
 

@@ -7,21 +7,21 @@ looked for in parts of the image too.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy.special import expit
 
-from onesense.core.nouns import Case, Region
+from onesense.core.nouns import Case
 from onesense.core.runtime import Runtime
 from onesense.judges import Assessment
-from onesense.judges._bystanders import bystanders
 from onesense.judges._distractors import DISTRACTORS
-from onesense.judges._evidence import Contest, Matrix, evidence
-from onesense.judges._windows import TILES, WINDOWS, corners, region
+from onesense.judges._evidence import Contest, Matrix, evidence, lettering
+from onesense.judges._prompt_words import asks_for_lettering, bystanders, related_object
+from onesense.judges._windows import MIRRORED_TILES, TILES, WINDOWS, corners, region
 from onesense.models.weights import Weights
 
 if TYPE_CHECKING:
@@ -29,7 +29,10 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 DEFAULT_MODEL = "google/siglip-base-patch16-224"
-Method = Literal["windows", "crops"]
+# "objects" is "windows" that also sees through lettering and objects related to a sense.
+Method = Literal["objects", "windows", "crops"]
+# The lead that marks a picture as lettered, and the step between the distractors that measure it.
+_LETTERED, _LETTERED_STEP = 1.0, 8
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Settings:
     # Whether parts of the image are looked at, or only the whole.
     crops: bool = True
     distractors: tuple[str, ...] = DISTRACTORS
-    method: Method = "windows"
+    method: Method = "objects"
     # The deviations that a second sense must keep in a window, once its rivals have had theirs.
     margin: float = 2.1
 
@@ -61,6 +64,14 @@ def load(weights: Weights, settings: Settings, runtime: Runtime) -> "SimilarityJ
     return SimilarityJudge(DualEncoder(weights, runtime), settings)
 
 
+class Sight(NamedTuple):
+    """A picture as it is judged. The first of its `parts` is the whole."""
+
+    picture: Image.Image
+    parts: Matrix
+    tiles: Matrix | None = None
+
+
 class SimilarityJudge:
     def __init__(self, encoder: "DualEncoder", settings: Settings) -> None:
         self._encoder, self._settings = encoder, settings
@@ -69,69 +80,85 @@ class SimilarityJudge:
         self.least_batch = 1 if settings.crops and settings.method == "crops" else 4
 
     def assess(self, case: Case, pictures: Sequence[Image.Image]) -> list[Assessment]:
-        phrases = self._encoder.texts(tuple(reading.phrase for reading in case.readings)).numpy()
-        distractors = self._encoder.texts(self._settings.distractors).numpy()
-        in_parts = self._settings.crops and any(r.kind == "lexical" for r in case.readings)
-        if in_parts and self._settings.method == "windows":
-            found = self._in_windows(case, pictures, phrases, distractors)
-        else:
-            views = self._crops(pictures) if in_parts else self._wholes(pictures)
-            found = [(evidence(v, phrases, distractors, case.readings).max(0), {}) for v in views]
-        ids, warnings = [reading.id for reading in case.readings], self._warnings(case)
-        return [
-            Assessment(
-                dict(zip(ids, self._scores(best), strict=True)),
-                {"deviations": [round(float(value), 3) for value in best]},
-                regions=regions,
-                warnings=warnings,
-            )
-            for best, regions in found
-        ]
+        sights = self.look([case] * len(pictures), pictures)
+        return [self.assess_sight(case, sight) for sight in sights]
 
-    def _in_windows(
-        self, case: Case, pictures: Sequence[Image.Image], phrases: Matrix, distractors: Matrix
-    ) -> list[tuple[Matrix, dict[str, Region]]]:
+    def look(self, cases: Sequence[Case], pictures: Sequence[Image.Image]) -> list[Sight]:
+        """Lettering that a picture's case does not ask for is mirrored, and then goes unread."""
+        has_senses = any(r.kind == "lexical" for case in cases for r in case.readings)
+        if self._settings.method != "objects":
+            return self._see(pictures, in_parts=self._settings.crops and has_senses)
+        sights = self._see(pictures, in_parts=True)
+        if lettered := [
+            index
+            for index, (case, sight) in enumerate(zip(cases, sights, strict=True))
+            if not asks_for_lettering(case.text) and self._is_lettered(sight)
+        ]:
+            mirrored = [ImageOps.mirror(pictures[index]) for index in lettered]
+            for index, sight in zip(lettered, self._see(mirrored, in_parts=True), strict=True):
+                tiles = sight.tiles if sight.tiles is None else sight.tiles[MIRRORED_TILES]
+                sights[index] = sight._replace(tiles=tiles)
+        return sights
+
+    def assess_sight(self, case: Case, sight: Sight) -> Assessment:
+        phrases = self._texts(*(reading.phrase for reading in case.readings))
+        distractors, regions = self._texts(*self._settings.distractors), {}
+        if self._settings.method == "crops":
+            best = evidence(sight.parts, phrases, distractors, case.readings).max(axis=0)
+        else:
+            # Readings that are not word senses belong to the whole image.
+            best = evidence(sight.parts[:1], phrases, distractors, case.readings)[0]
+            allowance = self._settings.midpoint - self._settings.margin
+            for senses, contest in self._contests(case, phrases, distractors):
+                best[senses] = contest.evidence(sight.parts, allowance)
+                if sight.tiles is not None:
+                    for sense, leads in zip(senses, contest.leads(sight.tiles).T, strict=True):
+                        regions[case.readings[sense].id] = region(leads)
+        scores = expit(best.astype(float) - self._settings.midpoint).tolist()
+        return Assessment(
+            {reading.id: score for reading, score in zip(case.readings, scores, strict=True)},
+            {"deviations": [round(float(value), 3) for value in best]},
+            regions=regions,
+            warnings=self._warnings(case),
+        )
+
+    def _contests(
+        self, case: Case, phrases: Matrix, distractors: Matrix
+    ) -> Iterator[tuple[list[int], Contest]]:
+        """For each homonym, the indices of its senses too."""
         homonyms: dict[str, list[int]] = {}
         for index, reading in enumerate(case.readings):
             if reading.kind == "lexical":
                 homonyms.setdefault(reading.group, []).append(index)
-        contests = [
-            (senses, Contest(phrases[senses], self._words(case, group, phrases), distractors))
-            for group, senses in homonyms.items()
-        ]
-        allowance, found = self._settings.midpoint - self._settings.margin, []
-        for windows, tiles in self._windows(pictures):
-            # Readings that are not word senses belong to the whole image.
-            best, regions = evidence(windows[:1], phrases, distractors, case.readings)[0], {}
-            for senses, contest in contests:
-                best[senses] = contest.evidence(windows, allowance)
-                if tiles is not None:
-                    for sense, leads in zip(senses, contest.leads(tiles).T, strict=True):
-                        regions[case.readings[sense].id] = region(leads)
-            found.append((best, regions))
-        return found
+        for group, senses in homonyms.items():
+            # One at a time, since prompts share words and each is then encoded once.
+            words = np.concatenate([phrases[:0], *map(self._texts, bystanders(case, group))])
+            related = {
+                place: self._texts(word)
+                for place, sense in enumerate(senses)
+                if self._settings.method == "objects"
+                and (word := related_object(case, case.readings[sense]))
+            }
+            yield senses, Contest(phrases[senses], words, distractors, related)
 
-    def _words(self, case: Case, group: str, phrases: Matrix) -> Matrix:
-        """One at a time, since prompts share words and each is then encoded once."""
-        vectors = [self._encoder.texts((word,)).numpy() for word in bystanders(case, group)]
-        return np.concatenate([phrases[:0], *vectors])
+    def _is_lettered(self, sight: Sight) -> bool:
+        distractors, step = self._texts(*self._settings.distractors), _LETTERED_STEP
+        quoted = self._texts(
+            *(f'the words "{text}"' for text in self._settings.distractors[::step])
+        )
+        views = sight.parts if sight.tiles is None else sight.tiles
+        return lettering(views, quoted, distractors[::step], distractors) > _LETTERED
 
-    def _windows(self, pictures: Sequence[Image.Image]) -> list[tuple[Matrix, Matrix | None]]:
-        if not self._encoder.pools_windows:
-            return [(crops, None) for crops in self._crops(pictures)]
-        windows, tiles = self._encoder.windows(pictures, WINDOWS, TILES)
-        return list(zip(windows.numpy(), tiles.numpy(), strict=True))
+    def _texts(self, *texts: str) -> Matrix:
+        return self._encoder.texts(texts).numpy()
 
-    def _crops(self, pictures: Sequence[Image.Image]) -> list[Matrix]:
-        views = [[picture, *corners(picture)] for picture in pictures]
+    def _see(self, pictures: Sequence[Image.Image], *, in_parts: bool) -> list[Sight]:
+        if in_parts and self._settings.method != "crops" and self._encoder.pools_windows:
+            windows, tiles = self._encoder.windows(pictures, WINDOWS, TILES)
+            return list(map(Sight, pictures, windows.numpy(), tiles.numpy()))
+        views = [[picture, *(corners(picture) if in_parts else ())] for picture in pictures]
         vectors = self._encoder.images([view for group in views for view in group]).numpy()
-        return np.split(vectors, np.cumsum([len(group) for group in views])[:-1])
-
-    def _wholes(self, pictures: Sequence[Image.Image]) -> list[Matrix]:
-        return list(self._encoder.images(pictures).numpy()[:, None])
-
-    def _scores(self, best: Matrix) -> list[float]:
-        return expit(best.astype(float) - self._settings.midpoint).tolist()
+        return list(map(Sight, pictures, np.split(vectors, np.cumsum([*map(len, views)])[:-1])))
 
     def _warnings(self, case: Case) -> tuple[str, ...]:
         limit = self._encoder.token_limit

@@ -1,19 +1,25 @@
-"""The TAB paper's judge: ViLT, or another classifier over answers, is asked each question."""
+"""A small model made for answering questions is asked each one: BLIP, or the TAB paper's ViLT."""
 
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
 from onesense.core.errors import OnesenseError
-from onesense.core.nouns import Case
+from onesense.core.nouns import Case, Reading
 from onesense.core.runtime import Runtime
-from onesense.judges import Assessment
-from onesense.models.weights import Weights
+from onesense.judges import Assessment, Judge
+from onesense.models.weights import Weights, loading
 
-DEFAULT_MODEL = "dandelin/vilt-b32-finetuned-vqa"
+if TYPE_CHECKING:
+    from onesense.models.blip import Blip
+
+DEFAULT_MODEL = "Salesforce/blip-vqa-base"
 ANSWERS_QUESTIONS = True
+# Where "yes" and "no" together are less likely than this, the model is not answering.
+_LEAST_ANSWER = 0.05
 
 
 @dataclass(frozen=True)
@@ -21,11 +27,48 @@ class Settings:
     threshold: float = 0.5
 
 
-def load(weights: Weights, settings: Settings, runtime: Runtime) -> "VqaJudge":
-    return VqaJudge(weights, runtime)
+def load(weights: Weights, settings: Settings, runtime: Runtime) -> Judge:
+    from transformers import AutoConfig
+
+    from onesense.models.blip import Blip
+
+    if weights.url:
+        raise OnesenseError("vqa runs locally. For a server, use yes-probability.")
+    with loading(weights):
+        config = AutoConfig.from_pretrained(weights.name, revision=weights.hub_revision)
+    if config.model_type == "blip":
+        return BlipJudge(Blip(weights, runtime))
+    return ClassifierJudge(weights, runtime)
 
 
-class VqaJudge:
+def answered(
+    model: "Blip", readings: Sequence[Reading], answers: Sequence[tuple[float, float]]
+) -> Assessment:
+    """The chance of "yes" against "no" for each reading's question."""
+    scores: dict[str, float] = {}
+    for reading, (yes, no) in zip(readings, answers, strict=True):
+        if not yes + no > _LEAST_ANSWER:
+            return Assessment(error=f"the model said neither yes nor no to {reading.question!r}")
+        scores[reading.id] = yes / (yes + no)
+    warnings = tuple(
+        f"The judge read only the first {model.token_limit} tokens of the question {r.id!r:.60}."
+        for r in readings
+        if model.is_too_long(r.question)
+    )
+    return Assessment(scores, warnings=warnings)
+
+
+class BlipJudge:
+    def __init__(self, model: "Blip") -> None:
+        self._model = model
+
+    def assess(self, case: Case, pictures: Sequence[Image.Image]) -> list[Assessment]:
+        questions = [reading.question for reading in case.readings]
+        answers = self._model.yes_no(pictures, [questions] * len(pictures))
+        return [answered(self._model, case.readings, own) for own in answers]
+
+
+class ClassifierJudge:
     def __init__(self, weights: Weights, runtime: Runtime) -> None:
         from transformers import AutoModelForVisualQuestionAnswering, AutoProcessor
 
