@@ -2,6 +2,9 @@ from .benchmarks import load_benchmark as load_benchmark
 from .benchmarks.back_translation import back_translate as back_translate
 from .checks import Score as Score
 from .checks import score as score
+from .checks.guarding import AmbiguityWarning as AmbiguityWarning
+from .checks.guarding import CheckedFix as CheckedFix
+from .checks.guarding import guard as guard
 from .checks.metric import ImageScores as ImageScores
 from .core.errors import ItemError as ItemError
 from .core.errors import OnesenseError as OnesenseError
@@ -29,8 +32,6 @@ from .models.model_options import Model as Model
 from .prompts.fixer import fix as fix
 from .prompts.fixes import Change as Change
 from .prompts.fixes import Fix as Fix
-from .prompts.guarding import AmbiguityWarning as AmbiguityWarning
-from .prompts.guarding import guard as guard
 from .prompts.resolving import apply_answers as apply_answers
 from .prompts.resolving import clarify as clarify
 from .prompts.resolving import expand as expand
