@@ -5,10 +5,12 @@ import importlib
 import json
 import os
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from typing import Any
 
+from benchmarks import timing
 from benchmarks.timing import Options
 from onesense.core.errors import OnesenseError
 
@@ -16,6 +18,11 @@ MODULES = {
     "gate": "gating",
     "default_judge": "windows",
     "judge_openvino": "windows",
+    "judge_int8": "windows",
+    "judge_onnxruntime_int8": "windows",
+    "score_single": "scoring",
+    "score_overhead": "scoring",
+    "score_int8": "scoring",
     "judge_onnxruntime": "windows",
     "detect": "text",
     "votes": "voting",
@@ -36,6 +43,8 @@ def measure(name: str, options: Options) -> dict[str, Any]:
         from onesense.models import cpu_kernels
 
         cpu_kernels.onednn_is_faster = lambda: False
+    if options.cpu_time:
+        timing.clock = time.process_time
     module = (MODULES | BY_NAME_ONLY)[name]
     try:
         return getattr(importlib.import_module(f"benchmarks.{module}"), name)(options)
@@ -50,13 +59,14 @@ def main() -> int:
     add("names", nargs="*", metavar="NAME", help=names)
     add("--model", help="the image model to draw with (default: a tiny random SDXL)")
     add("--stock-kernels", action="store_true", help="leave out oneDNN on both sides")
+    add("--cpu-time", action="store_true", help="for a busy machine, with OMP_NUM_THREADS=1")
     add("--json", action="store_true")
     given = parser.parse_args()
     if unknown := set(given.names) - MODULES.keys() - BY_NAME_ONLY.keys():
         parser.error(f"unknown benchmark {unknown.pop()!r}")
     for library in ("TRANSFORMERS", "DIFFUSERS"):
         os.environ.setdefault(f"{library}_VERBOSITY", "error")
-    results, options = {}, Options(given.model, given.stock_kernels)
+    results, options = {}, Options(given.model, given.stock_kernels, given.cpu_time)
     for name in given.names or MODULES:
         # A process each, so that one benchmark's models are not in the next one's memory.
         with ProcessPoolExecutor(1, get_context("fork")) as process:

@@ -15,12 +15,14 @@ import psutil
 ROOT = Path(__file__).parents[2]
 Round = TypeVar("Round")
 Results = Mapping[Any, Any]
+clock = time.perf_counter
 
 
 @dataclass(frozen=True)
 class Options:
     model: str | None
     stock_kernels: bool
+    cpu_time: bool = False
 
 
 @dataclass
@@ -51,9 +53,9 @@ def race(
         turns = [(ours, product), (theirs, baseline)]
         for side, work in turns[:: -1 if number % 2 else 1]:
             with _watching_memory(side):
-                start = time.perf_counter()
+                start = clock()
                 results = work(given)
-                side.seconds.append(time.perf_counter() - start)
+                side.seconds.append(clock() - start)
             side.items.append(len(results))
             side.results |= results
     agree = theirs.results.keys() <= ours.results.keys() and all(

@@ -28,23 +28,30 @@ _ROUNDS, _IMAGES = 3, 8
 
 
 def default_judge(options: Options) -> dict[str, Any]:
-    """The methods' scores differ by design, so they agree where they name the same sense.
+    with patch.object(cpu_kernels, "pack_weights"):  # Version 0.1.0 had oneDNN, but not this.
+        crops = _judge(method="crops")
+    return _between(_judge(), crops, "version 0.1.0's default: the whole image and four crops")
+
+
+def judge_int8(options: Options) -> dict[str, Any]:
+    released = _judge(method="windows")
+    return _between(_judge(precision="int8"), released, "the windows method, in float32")
+
+
+def _between(ours: Judge, theirs: Judge, baseline: str) -> dict[str, Any]:
+    """Their scores differ by design, so they agree where they name the same sense.
 
     Texts are encoded before the timing starts: a run does that once for all of a word's seeds.
     """
-    with patch.object(cpu_kernels, "pack_weights"):  # Version 0.1.0 had oneDNN, but not this.
-        crops = _judge(method="crops")
-    windows = _judge()
     pictures = {case: pictograms([case.readings[0].phrase] * _IMAGES) for case in _CASES}
     for case in _CASES:
-        windows.assess(case, pictures[case]), crops.assess(case, pictures[case][:1])
+        ours.assess(case, pictures[case][:1]), theirs.assess(case, pictures[case][:1])
 
     def best_senses(judge: Judge, case: onesense.Case) -> dict[tuple[str, int], str]:
         found = _scores(judge, case, pictures[case])
         return {(case.id, n): max(scores, key=scores.__getitem__) for n, scores in enumerate(found)}
 
-    sides = (partial(best_senses, judge) for judge in (windows, crops))
-    baseline = "version 0.1.0's default: the whole image and four crops"
+    sides = (partial(best_senses, judge) for judge in (ours, theirs))
     return race(_CASES * _ROUNDS, next(sides), next(sides), baseline)
 
 
@@ -53,22 +60,41 @@ def judge_openvino(options: Options) -> dict[str, Any]:
         os.environ["CI"] = "true"  # Its way to turn telemetry off.
         import openvino
 
-        model = openvino.Core().compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+        hints = {
+            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        }
+        model = openvino.Core().compile_model(path, "CPU", hints)
         return lambda pixels: model(pixels)[0]
 
     return _against_bare_encoder("OpenVINO", load)
 
 
 def judge_onnxruntime(options: Options) -> dict[str, Any]:
+    return _against_bare_encoder("ONNX Runtime", _in_onnxruntime)
+
+
+def judge_onnxruntime_int8(options: Options) -> dict[str, Any]:
     def load(path: str) -> Encoder:
-        import onnxruntime
+        import onnx
+        from onnxruntime.quantization import quantize_dynamic
 
-        settings = onnxruntime.SessionOptions()
-        settings.intra_op_num_threads = torch.get_num_threads()
-        session = onnxruntime.InferenceSession(path, settings)
-        return lambda pixels: session.run(None, {"pixels": pixels})[0]
+        model = onnx.load(path)
+        del model.graph.value_info[:]  # The quantizer transposes weights, and leaves these stale.
+        settings = {"per_channel": True, "reduce_range": True, "op_types_to_quantize": ["MatMul"]}
+        quantize_dynamic(model, f"{path}.int8", **settings)
+        return _in_onnxruntime(f"{path}.int8")
 
-    return _against_bare_encoder("ONNX Runtime", load)
+    return _against_bare_encoder("ONNX Runtime", load, "int8")
+
+
+def _in_onnxruntime(path: str) -> Encoder:
+    import onnxruntime
+
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = torch.get_num_threads()
+    session = onnxruntime.InferenceSession(path, settings)
+    return lambda pixels: session.run(None, {"pixels": pixels})[0]
 
 
 class _ImageTower(torch.nn.Module):
@@ -80,13 +106,15 @@ class _ImageTower(torch.nn.Module):
         return torch.nn.functional.normalize(self.tower(pixels).pooler_output)
 
 
-def _against_bare_encoder(name: str, load: Callable[[str], Encoder]) -> dict[str, Any]:
+def _against_bare_encoder(
+    name: str, load: Callable[[str], Encoder], precision: str = "float32"
+) -> dict[str, Any]:
     """The judge goes from a picture to a verdict, and the peer from ready pixels to one vector.
 
     Both take the same batches. They agree where that vector is the judge's own for the whole image.
     """
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    case, judge = _CASES[0], _judge()
+    case, judge = _CASES[0], _judge(precision=precision)
     pictures = pictograms([case.readings[0].phrase] * _IMAGES)
     prepare = AutoProcessor.from_pretrained(DEFAULT_MODEL)
     pixels = prepare(images=pictures, return_tensors="pt").pixel_values.split(judge.least_batch)
@@ -100,8 +128,8 @@ def _against_bare_encoder(name: str, load: Callable[[str], Encoder]) -> dict[str
             range(3 * _ROUNDS),
             lambda _: {n: wholes[n] for n, _ in enumerate(_scores(judge, case, pictures))},
             lambda _: dict(enumerate(np.concatenate([encode(ready.numpy()) for ready in pixels]))),
-            f"SigLIP's bare image encoder in {name}, float32",
-            partial(np.allclose, atol=1e-4),
+            f"SigLIP's bare image encoder in {name}, {precision}",
+            partial(np.allclose, atol=1e-4) if precision == "float32" else lambda a, b: a @ b > 0.9,
         )
 
 

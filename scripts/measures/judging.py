@@ -11,15 +11,18 @@ from scipy.stats import mannwhitneyu
 from tqdm import tqdm
 
 import onesense
-from measures import DATA
+from measures import DATA, ROOT
 from onesense.core.pictures import read_picture
 from onesense.core.tables import read_table
 from onesense.judges import Judge, load_judge, resolve_judge
+from onesense.judges._distractors import DISTRACTORS, SHIPPED_FILE, as_lettering
 from onesense.judges.cascade import Settings as CascadeSettings
-from onesense.judges.similarity import Settings
+from onesense.judges.similarity import DEFAULT_MODEL, Settings
+from onesense.models.dual_encoder import DualEncoder
 from onesense.models.generators import CONTROL, generator_module
 from onesense.models.model_options import resolve_model
 from onesense.models.screening import load_screen
+from onesense.models.weights import pin
 
 DRAWS = 3
 SIDE = 224
@@ -123,4 +126,13 @@ def screen() -> dict[str, Any]:
     return Counter(flags(read_picture(folder / row["file"])) or "passed" for row in tqdm(rows))
 
 
-FIGURES = (midpoint, margin, pairs, cascade, screen)
+def captions() -> dict[str, int]:
+    """Writes the vectors of the fixed captions that ship with the similarity judge."""
+    weights, texts = pin(DEFAULT_MODEL), DISTRACTORS + as_lettering(DISTRACTORS)
+    vectors = DualEncoder(weights, onesense.Runtime(device="cpu")).texts(texts).numpy()
+    file = ROOT / "toolkit" / "onesense" / "judges" / SHIPPED_FILE
+    np.savez(file, revision=str(weights.revision), texts=texts, vectors=vectors)
+    return {"captions": len(texts)}
+
+
+FIGURES = (captions, midpoint, margin, pairs, cascade, screen)

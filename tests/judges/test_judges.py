@@ -98,5 +98,5 @@ def test_neither_yes_nor_no_is_unscored(serve):
 
 
 def test_tab_defaults_to_a_judge_that_reads_questions(tab):
-    assert default_judge(load_benchmark("tab").cases) == "yes-probability"
+    assert default_judge(load_benchmark("tab").cases) == "combined"
     assert default_judge(WORDS.values()) == "similarity"

@@ -163,10 +163,23 @@ def test_a_phrase_past_the_token_limit_is_recorded_and_reported(cli, tmp_path):
     BLANK.save(tmp_path / "a.png")
     (tmp_path / "in.csv").write_text(f"file,prompt\na.png,{'cat ' * 63}\na.png,{'cat ' * 64}\n")
     cli("import", tmp_path / "in.csv", "--out", tmp_path / "run")
-    assert "first 64 tokens" in cli("judge", tmp_path / "run").err
+    assert "first 64 tokens" in cli("judge", tmp_path / "run", "--judge", "similarity").err
     fits, cut = sorted(cli("export", tmp_path / "run").lines, key=lambda row: len(row["prompt"]))
     assert not fits["judge_warnings"]
     assert "first 64 tokens" in cut["judge_warnings"]["similarity"][0]
+
+
+def test_the_shipped_captions_are_the_default_models():
+    weights = pin(similarity.DEFAULT_MODEL)
+    shipped = similarity.shipped_vectors(weights)
+    assert tuple(shipped) == similarity.DISTRACTORS + similarity.as_lettering(
+        similarity.DISTRACTORS
+    )
+    sample = tuple(shipped)[::23]
+    encoded = dual_encoder.DualEncoder(weights, Runtime()).texts(sample)
+    for text, vector in zip(sample, encoded.numpy(), strict=True):
+        assert shipped[text] == pytest.approx(vector, abs=1e-4)
+    assert not similarity.shipped_vectors(replace(weights, revision="0" * 40))
 
 
 def test_a_window_is_what_the_models_own_head_makes_of_its_patches():

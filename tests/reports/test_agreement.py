@@ -135,7 +135,7 @@ def test_real_ratings_are_matched_by_file(cli, data, shared_siglip, tmp_path):
     manifest = tmp_path / "m.csv"
     manifest.write_text("\n".join([header, *(f"{data}/agiqa/{line}" for line in one_prompt)]))
     cli("import", manifest, "--out", tmp_path / "run")
-    cli("judge", tmp_path / "run")
+    cli("judge", tmp_path / "run", "--judge", "similarity")
     result = cli("agreement", tmp_path / "run", "similarity", "--ratings", manifest, "--json").json
     assert result["count"] == 10
     assert result["spearman"] > 0.3

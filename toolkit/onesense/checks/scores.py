@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TypedDict
 
 from onesense.checks.expectations import Expectation
-from onesense.core.nouns import DUPLICATE, Region
+from onesense.core.nouns import DUPLICATE, Case, Region
 from onesense.judges import UNWANTED, Assessment
 from onesense.stats.metrics import duplicate_score, word_of
 
@@ -25,7 +25,7 @@ class Score:
 
     `shows` lists the word senses that are seen. `duplicate` is the score of a word's second sense,
     or None where the prompt has no homonym. `unwanted` lists the denied or avoided things that are
-    seen. `notes` say what was not checked.
+    seen. `notes` say what was not checked, and `error` why the judge gave no verdict.
     """
 
     value: float
@@ -35,7 +35,9 @@ class Score:
     unwanted: list[str] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    # The judge's score for each reading, and where it saw each sense.
+    error: str | None = None
+    # What the judge was given, its score for each reading, and where it saw each sense.
+    case: Case | None = field(default=None, repr=False)
     scores: dict[str, float] = field(default_factory=dict, repr=False)
     regions: dict[str, Region] = field(default_factory=dict, repr=False)
 
@@ -55,9 +57,8 @@ def decide(expected: Expectation, found: Assessment, threshold: float) -> Score:
     """The value is how well the image follows its prompt, and at most 1 less its worst fault."""
     case, scores, notes = expected.case, found.scores, [*expected.notes, *found.warnings]
     if found.error:
-        return Score(
-            0.0, False, reasons=[f"The judge gave no verdict: {found.error}."], notes=notes
-        )
+        reasons = [f"The judge gave no verdict: {found.error}."]
+        return Score(0.0, False, reasons=reasons, notes=notes, error=found.error)
     duplicate = duplicate_score(case, scores)
     if scores.keys() == {DUPLICATE}:
         reasons = ["It shows a word in two senses."] * (scores[DUPLICATE] >= threshold)
@@ -88,6 +89,7 @@ def decide(expected: Expectation, found: Assessment, threshold: float) -> Score:
         unwanted=[thing.phrase for thing in unwanted],
         reasons=reasons,
         notes=notes,
+        case=case,
         scores=scores,
         regions=found.regions,
     )

@@ -147,8 +147,8 @@ def add_judge_flags(parser: argparse.ArgumentParser) -> None:
         type=comma_list,
         action="extend",
         metavar="J",
-        help="similarity, yes-probability, votes, cascade, ranker or vqa, with any :MODEL;"
-        " py:FILE.py:NAME; or none",
+        help="combined, similarity, yes-probability, votes, cascade, ranker or vqa, with any"
+        " :MODEL; py:FILE.py:NAME; or none",
     )
     add("--judge-label", metavar="NAME", help="the judge's name in reports")
     add("--judge-url", metavar="URL", help="an OpenAI-compatible server; key in ONESENSE_API_KEY")

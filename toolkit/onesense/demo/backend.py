@@ -1,7 +1,7 @@
 """The models that an operator has chosen. Each loads once, when it is first needed."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,14 +9,17 @@ from typing import Any
 
 from PIL import Image
 
+from onesense.checks import Score, score
+from onesense.checks.scoring import judge_for
 from onesense.core.errors import OnesenseError, causes
 from onesense.core.nouns import Case
 from onesense.core.privacy import public_name
 from onesense.core.progress import is_out_of_memory
 from onesense.core.runtime import Runtime
+from onesense.demo import visitors
 from onesense.demo.visitors import VisitorError, told_as
 from onesense.detection import Detection
-from onesense.judges import Judge, JudgeChoice, JudgeSpec, default_judge, load_judge, resolve_judge
+from onesense.judges import Judge, JudgeChoice, JudgeSpec
 from onesense.models.cache import ModelCache
 from onesense.models.generators import (
     CONTROL,
@@ -46,7 +49,7 @@ NO_SCREEN = "The content screen could not be loaded, so no images are shown."
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
-    """`judges=None` picks the default for each prompt, and an empty tuple judges nothing."""
+    """`judges=None` picks the default, and an empty tuple judges nothing."""
 
     models: tuple[Model, ...] = (Model(DEFAULT_MODEL),)
     rewriting: Rewriting = Rewriting()
@@ -151,16 +154,18 @@ class Backend:
             self.screen_failed = self._loaded.peek(("screen",)) is None
 
     def judge(self, case: Case) -> tuple[JudgeSpec, Judge]:
-        if self.setup.judges == ():
-            raise VisitorError("No judge is set up here.")
-        choice = self.setup.judges[0] if self.setup.judges else JudgeChoice(default_judge([case]))
-
-        def load() -> tuple[JudgeSpec, Judge]:
-            spec = resolve_judge(choice, None)
-            return spec, load_judge(spec, self.runtime)
-
         with told_as("The judge could not be loaded."):
-            return self._loaded.get(("judge", choice.name), load)
+            return judge_for(self._judge_choice(), self.runtime)
+
+    def score(self, picture: Image.Image, prompt: str, avoid: Sequence[str] = ()) -> Score:
+        choice, words = self._judge_choice(), getattr(self.setup.detection, "vocabulary", None)
+        with told_as("The judge failed on this image."):
+            (found,) = score(
+                picture, prompt, avoid=avoid, judge=choice, vocabulary=words, runtime=self.runtime
+            )
+            if found.error:  # It may quote a server.
+                raise OnesenseError(found.error)
+        return replace(found, notes=[visitors.public_note(note) for note in found.notes])
 
     def rewriter(self, *needs: str) -> Rewriter:
         """With these parts of its spec set, and their models loaded."""
@@ -169,6 +174,11 @@ class Backend:
                 with told_as(message):
                     getattr(rewriter_for(self.setup.rewriting, self.runtime, part), model)
         return rewriter_for(self.setup.rewriting, self.runtime, *needs)
+
+    def _judge_choice(self) -> JudgeChoice | None:
+        if self.setup.judges == ():
+            raise VisitorError("No judge is set up here.")
+        return self.setup.judges[0] if self.setup.judges else None
 
     def _model_behind(self, source: Source) -> Model:
         return _STAND_IN if source.reason else self.models[source.name]
@@ -207,7 +217,10 @@ class Backend:
 
     def _warm_up(self) -> None:
         any_word = Case("", "", "homonym", ())
-        steps = (lambda: self.painter(self.source(None)), self.screen, lambda: self.judge(any_word))
+        # The default judge loads its models only once it has something to look at.
+        looking = partial(self.score, Image.new("RGB", (8, 8), "gray"), "a bat in a cave")
+        judging = looking if self.setup.judges is None else partial(self.judge, any_word)
+        steps = (lambda: self.painter(self.source(None)), self.screen, judging)
         for step in (*steps, partial(self.rewriter, "lm")):
             with suppress(VisitorError):  # Logged now, and shown when a visitor needs the model.
                 step()

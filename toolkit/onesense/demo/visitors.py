@@ -46,6 +46,11 @@ def told_as(message: str, *, for_item: str | None = None) -> Iterator[None]:
         raise ServiceError(message) from error
 
 
+def public_note(note: str) -> str:
+    """What follows a note's first clause may quote a server."""
+    return re.sub(r"(?s)[.:] .*", ".", note)
+
+
 def checked_text(text: object, what: str, limit: int) -> str:
     return " ".join(_checked(text, what, limit).split())
 

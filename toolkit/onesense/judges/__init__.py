@@ -86,11 +86,8 @@ class JudgeChoice:
 
 def default_judge(cases: Iterable[Case]) -> str:
     """Embeddings tell senses apart, but cannot answer a question or fail a near miss."""
-    for case in cases:
-        kinds = {reading.kind for reading in case.readings}
-        if case.type == "question" or kinds & {"structural", "identity"}:
-            return "yes-probability"
-    return "similarity"
+    kinds = {reading.kind for case in cases for reading in case.readings}
+    return "combined" if kinds - {"lexical"} else "similarity"
 
 
 def resolve_judge(
@@ -179,6 +176,10 @@ def verdict_reader(spec: JudgeSpec) -> Callable[[Verdict], Verdict]:
 
 def measured_accuracy(spec: JudgeSpec) -> Accuracy | None:
     """How this judge did on labelled images. None where its model or settings were not measured."""
+    if spec.kind == "combined" and spec.weights and not spec.weights.quantize:
+        model = _settings(_module(spec.kind), spec.settings).similarity_model
+        own = {"threshold": spec.threshold, "method": "objects"}
+        spec = JudgeSpec("similarity", model if isinstance(model, Weights) else Weights(model), own)
     if spec.kind != "similarity" or not spec.weights or spec.weights.quantize:
         return None
     module = _module(spec.kind)

@@ -1,5 +1,16 @@
 """Captions of unrelated things. How well they match an image shows what chance looks like."""
 
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from onesense.judges._evidence import Matrix
+from onesense.models.weights import Weights
+
+SHIPPED_FILE = "caption_vectors.npz"
+# The step between the distractors that are also written out, to tell lettering from things.
+LETTERED_STEP = 8
 # fmt: off
 DISTRACTORS = (
     "a striped zebra", "a sleeping cat", "a green frog", "a butterfly", "a penguin", "an octopus",
@@ -17,3 +28,18 @@ DISTRACTORS = (
     "a simple cartoon icon", "a plain empty background",
 )
 # fmt: on
+
+
+def as_lettering(distractors: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(f'the words "{text}"' for text in distractors[::LETTERED_STEP])
+
+
+@cache
+def shipped_vectors(weights: Weights) -> dict[str, Matrix]:
+    """The default model's, which take a CPU ten seconds. `scripts/measure captions` writes them."""
+    with (files("onesense.judges") / SHIPPED_FILE).open("rb") as file:
+        stored = np.load(file)
+        is_exact = not weights.quantize and weights.precision in (None, "float32", "int8")
+        if not (is_exact and stored["revision"] == weights.revision):
+            return {}
+        return dict(zip(stored["texts"].tolist(), stored["vectors"], strict=True))

@@ -31,10 +31,11 @@ _BETWEEN_THINGS = _NOT_THINGS | {
 }
 # About as much as SigLIP reads, and as BLIP's longest questions in training.
 _PASSAGE_CHARACTERS = 200
-_CLAUSE_END = r"[,.;:!?()\[\]{}|\n]"
+_CLAUSE_END = r"[,.;:!?()\[\]{}|\"\n]"
 # Tags such as <lora:x:1>, flags such as --ar 16:9, weights such as (cat:1.2), and JSON's keys.
 _SYNTAX = re.compile(r'<[^<>]*>|(?<!\S)--\w+(?: +[\d:.]+)?|:+\d*\.?\d+(?=\s*[)\]])|"[\w -]+"\s*:')
 _DENIED = re.compile(
+    r"(?:(?<!\S)--no\b|\bnegative prompt\W).*|"
     rf"\b(?:(?:with|and|but) )?(?:no|not|without)\s.+?"
     rf"(?={_CLAUSE_END}|\s(?:at|by|but|in|near|on|under|while|with)\s|$)",
     re.IGNORECASE,

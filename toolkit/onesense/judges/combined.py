@@ -51,7 +51,7 @@ def load(weights: Weights, settings: Settings, runtime: Runtime) -> "CombinedJud
     return CombinedJudge(weights, settings, runtime)
 
 
-class _Routes:
+class Routes:
     """A case's readings, as the two models get them."""
 
     def __init__(self, case: Case) -> None:
@@ -60,7 +60,8 @@ class _Routes:
         self.statement = next(stated, None)
         self.asked = [r for r in case.readings if r.kind != "lexical" and r is not self.statement]
         self.senses = [reading for reading in case.readings if reading.kind == "lexical"]
-        self.passages = passages(case.translation or case.text) if self.statement else []
+        text = self.statement and (case.translation or self.statement.phrase)
+        self.passages = passages(text) if text else []
         named = dict.fromkeys(thing for passage in self.passages for thing in things(passage))
         self.questions = [
             *(reading.question for reading in self.asked),
@@ -88,7 +89,7 @@ class CombinedJudge:
         self, cases: Sequence[Case], pictures: Sequence[Image.Image]
     ) -> list[Assessment]:
         """Each picture against its own case, in one batch."""
-        routes, shown = list(map(_Routes, cases)), list(pictures)
+        routes, shown = list(map(Routes, cases)), list(pictures)
         seen = [Assessment()] * len(routes)
         if due := [n for n, route in enumerate(routes) if route.for_similarity.readings]:
             judge = self._similarity()
@@ -104,7 +105,7 @@ class CombinedJudge:
                 seen[n] = self._joined(routes[n], seen[n], answers)
         return seen
 
-    def _joined(self, routes: _Routes, seen: Assessment, answers: Answers) -> Assessment:
+    def _joined(self, routes: Routes, seen: Assessment, answers: Answers) -> Assessment:
         count = len(routes.asked)
         told = vqa.answered(self._blip(), routes.asked, answers[:count])
         if told.error:

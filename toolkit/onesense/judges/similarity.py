@@ -7,7 +7,7 @@ looked for in parts of the image too.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -18,7 +18,7 @@ from scipy.special import expit
 from onesense.core.nouns import Case
 from onesense.core.runtime import Runtime
 from onesense.judges import Assessment
-from onesense.judges._distractors import DISTRACTORS
+from onesense.judges._distractors import DISTRACTORS, LETTERED_STEP, as_lettering, shipped_vectors
 from onesense.judges._evidence import Contest, Matrix, evidence, lettering
 from onesense.judges._prompt_words import asks_for_lettering, bystanders, related_object
 from onesense.judges._windows import MIRRORED_TILES, TILES, WINDOWS, corners, region
@@ -31,8 +31,9 @@ logger = logging.getLogger(__name__)
 DEFAULT_MODEL = "google/siglip-base-patch16-224"
 # "objects" is "windows" that also sees through lettering and objects related to a sense.
 Method = Literal["objects", "windows", "crops"]
-# The lead that marks a picture as lettered, and the step between the distractors that measure it.
-_LETTERED, _LETTERED_STEP = 1.0, 8
+# The deviations by which words must lead things, for a picture to count as lettered.
+_LETTERED = 1.0
+_TOO_KIND = "similarity passes most images of a plain prompt. Use --judge combined for those."
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def pinned(settings: Settings) -> Settings:
 def load(weights: Weights, settings: Settings, runtime: Runtime) -> "SimilarityJudge":
     from onesense.models.dual_encoder import DualEncoder
 
-    return SimilarityJudge(DualEncoder(weights, runtime), settings)
+    return SimilarityJudge(DualEncoder(weights, runtime), settings, shipped_vectors(weights))
 
 
 class Sight(NamedTuple):
@@ -73,13 +74,18 @@ class Sight(NamedTuple):
 
 
 class SimilarityJudge:
-    def __init__(self, encoder: "DualEncoder", settings: Settings) -> None:
-        self._encoder, self._settings = encoder, settings
+    def __init__(
+        self, encoder: "DualEncoder", settings: Settings, shipped: Mapping[str, Matrix]
+    ) -> None:
+        self._encoder, self._settings, self._shipped = encoder, settings, shipped
         self._warned: set[str] = set()
         # A few images fill a processor better than one. An image's crops are a batch already.
         self.least_batch = 1 if settings.crops and settings.method == "crops" else 4
 
     def assess(self, case: Case, pictures: Sequence[Image.Image]) -> list[Assessment]:
+        if case.type == "prompt" and _TOO_KIND not in self._warned:
+            self._warned.add(_TOO_KIND)
+            logger.warning(_TOO_KIND)
         sights = self.look([case] * len(pictures), pictures)
         return [self.assess_sight(case, sight) for sight in sights]
 
@@ -142,14 +148,14 @@ class SimilarityJudge:
             yield senses, Contest(phrases[senses], words, distractors, related)
 
     def _is_lettered(self, sight: Sight) -> bool:
-        distractors, step = self._texts(*self._settings.distractors), _LETTERED_STEP
-        quoted = self._texts(
-            *(f'the words "{text}"' for text in self._settings.distractors[::step])
-        )
+        plain = self._texts(*self._settings.distractors)
+        written = self._texts(*as_lettering(self._settings.distractors))
         views = sight.parts if sight.tiles is None else sight.tiles
-        return lettering(views, quoted, distractors[::step], distractors) > _LETTERED
+        return lettering(views, written, plain[::LETTERED_STEP], plain) > _LETTERED
 
     def _texts(self, *texts: str) -> Matrix:
+        if self._shipped.keys() >= set(texts):
+            return np.stack([self._shipped[text] for text in texts])
         return self._encoder.texts(texts).numpy()
 
     def _see(self, pictures: Sequence[Image.Image], *, in_parts: bool) -> list[Sight]:
