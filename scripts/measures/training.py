@@ -1,5 +1,7 @@
 """How often pairs and the reward prefer what the labels of real_senses prefer."""
 
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -37,6 +39,24 @@ def _pairs_of(run: Path, out: Path) -> dict[str, Any]:
     return {"pairs": len(rows), "right": right, "words": sorted({row["word"] for row in rows})}
 
 
+def reward() -> dict[str, Any]:
+    """Over every single-sense image with every other one of its prompt and model."""
+    groups, outcomes = defaultdict(list), {}
+    for row in _labelled():
+        groups[row["model"], row["prompt"]].append(row)
+    for (_, prompt), rows in groups.items():
+        if len({_is_single(row) for row in rows}) == 2:
+            files = [MANIFEST.parent / row["file"] for row in rows]
+            values = list(zip(onesense.reward()(files, [prompt] * len(rows))[0], rows, strict=True))
+            good, bad = ([v for v, row in values if _is_single(row) == s] for s in (True, False))
+            outcomes[prompt] = [first > second for first, second in product(good, bad)]
+    return {
+        "pairs": sum(map(len, outcomes.values())),
+        "right": sum(map(sum, outcomes.values())),
+        "by_prompt": {prompt: f"{sum(won)} of {len(won)}" for prompt, won in outcomes.items()},
+    }
+
+
 def _labelled() -> list[TableRow]:
     return read_table(MANIFEST, ["file", "prompt", "shows"])
 
@@ -45,4 +65,4 @@ def _is_single(row: TableRow) -> bool:
     return bool(row["shows"]) and "|" not in row["shows"]
 
 
-FIGURES = (pairs,)
+FIGURES = (pairs, reward)

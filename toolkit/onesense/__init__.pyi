@@ -6,6 +6,7 @@ from .checks.guarding import AmbiguityWarning as AmbiguityWarning
 from .checks.guarding import CheckedFix as CheckedFix
 from .checks.guarding import guard as guard
 from .checks.metric import ImageScores as ImageScores
+from .checks.rewarding import reward as reward
 from .core.errors import ItemError as ItemError
 from .core.errors import OnesenseError as OnesenseError
 from .core.nouns import Case as Case
