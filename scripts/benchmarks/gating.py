@@ -2,17 +2,14 @@
 
 from typing import Any
 
-from measures.gating import gate_summary, gate_trials
+from measures.gating import gate_errors
 
 from benchmarks.timing import Options
 
 
 def gate(options: Options) -> dict[str, Any]:
-    """`ratio` is for an equal model. Words are alike and noise is independent, the hardest case."""
-    equal, at_limit, worse = (
-        gate_summary(gate_trials(fall, "alike, 85%", same_noise=False, trials=500))
-        for fall in (0, 2, 10)
-    )
+    """`ratio` is for an equal model."""
+    equal, at_limit, worse = gate_errors().values()
     wrong = [equal.get("failed", 0), at_limit.get("failed", 0)]
     wrong += [at_limit.get("passed", 0), worse.get("passed", 0)]
     return {

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from onesense.reports.comparison import decide, shared_confidence
 from onesense.reports.comparison_shapes import GatedMetric, Outcome
+from onesense.reports.gate_decision import SequentialGate
 from onesense.reports.losses import MAX_LOST
 from onesense.reports.shapes import Change as Interval
 from onesense.stats.intervals import paired_difference, rate
-from onesense.studies.gate_decision import SequentialGate
 
 # How many senses each image shows, by word and seed.
 Senses = NDArray[np.int64]
@@ -199,15 +199,14 @@ def compare_errors() -> dict[str, object]:
     }
 
 
-def gate_errors() -> dict[str, object]:
-    """At 171 words by 50 seeds. A fall of exactly 2 points is where either error is likeliest."""
-    worlds = [("alike, 85%", False), ("unlike, 85%", False), ("unlike, 85%", True)]
+def gate_errors() -> dict[int, dict[str, float]]:
+    """By the fall in points, at 171 words by 50 seeds. Either error is likeliest at exactly 2.
+
+    Words are alike and the models share no noise, which is the hardest case.
+    """
     return {
-        f"{words}, {'the same' if same else 'independent'} noise": {
-            f"{fall} points": gate_summary(gate_trials(fall, words, same_noise=same, trials=500))
-            for fall in (0, 2, 4, 10)
-        }
-        for words, same in worlds
+        fall: gate_summary(gate_trials(fall, "alike, 85%", same_noise=False, trials=500))
+        for fall in (0, 2, 10)
     }
 
 

@@ -115,6 +115,7 @@ def test_a_budget_ends_undecided_and_a_larger_one_goes_on(cli, command, baseline
     assert (first["outcome"], first["images"], len(DRAWN)) == ("undecided", 18, 18)
     resumed = gate(baseline, equal, tmp_path / "parts", **settings)
     assert sum(DRAWN.values()) - len(DRAWN) == 8  # Drawn again, to see that it is the same model.
+    assert resumed["images"] / 2 < first["images_needed"] < resumed["images"] * 2
     assert resumed == gate(baseline, equal, tmp_path / "whole", fail_above=15)
     assert "budget ended" in cli(*command(equal, "--budget", 6), code=3).out
 

@@ -1,7 +1,7 @@
 """Did this checkpoint get worse? Paired differences between two runs of the same cases."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -21,6 +21,7 @@ from onesense.reports.comparison_shapes import (
     Loss,
     Outcome,
 )
+from onesense.reports.gate_decision import SequentialGate
 from onesense.reports.losses import MAX_LOST, describe_loss, is_lost, loss_failures, loss_of
 from onesense.reports.matching import Match, differing_judges, matches
 from onesense.reports.pairs import paired_changes
@@ -29,14 +30,13 @@ from onesense.reports.shapes import Change
 from onesense.runs.store import Row, Run, open_run
 from onesense.stats.metrics import METRICS
 
-_MOST_TIMES_THE_DATA = 100
+_LEAST_TIMES_THE_DATA, _MOST_TIMES_THE_DATA = 1.25, 1000
 
 
 class Stopped(NamedTuple):
-    """Where a gate stopped. `interval` is a strategy's, judge's and metric's, and allows for it."""
+    """Where a gate stopped, and the test whose intervals allow for that."""
 
-    interval: Callable[[tuple[str, str, GatedMetric]], tuple[float, float]]
-    has_passed: bool
+    test: SequentialGate
     crash: str | None
     rounds: int
     images: int
@@ -95,7 +95,7 @@ def compare_matches(
     outcomes = [decide(change, change["metric"], fail_above, stopped) for change in changes]
     decided = list(zip(changes, outcomes, strict=True))
     failures += [words.fell(c, changes, fail_above) for c, found in decided if found == "failed"]
-    has_passed = set(outcomes) == {"passed"} and (not stopped or stopped.has_passed)
+    has_passed = set(outcomes) == {"passed"} and (not stopped or stopped.test.outcome == "passed")
     outcome: Outcome | None = "failed" if failures else "passed" if has_passed else "undecided"
     if fail_above is None and not failures:
         outcome = None
@@ -105,7 +105,7 @@ def compare_matches(
     times = None
     if outcome == "undecided":
         undecided = [change for change, found in decided if found == "undecided"]
-        times = _times_the_data(undecided, fail_above or 0, is_stopped=bool(stopped))
+        times = _times_the_data(undecided, fail_above or 0, stopped)
     if stopped:  # The baseline's later seeds show its usual senses just as well.
         paired = [
             replace(
@@ -157,17 +157,22 @@ def decide(
 
 
 def _times_the_data(
-    undecided: Sequence[GatedChange], fail_above: float, *, is_stopped: bool
+    undecided: Sequence[GatedChange], fail_above: float, stopped: Stopped | None
 ) -> float | None:
-    """If the changes stay as they are, and intervals narrow with the root of the data."""
-    to_pass, to_fail = [], []
+    """If the changes stay as they are. One figure can fail it, and all must pass."""
+    to_pass, to_fail = list[float](), list[float]()
     for change in undecided:
         least, harm, most = words.harm(change, change["metric"])
-        if harm > fail_above:
-            to_fail.append((harm - least) / (harm - fail_above * is_stopped))
-        else:
-            to_pass.append((most - harm) / (fail_above - harm) if harm < fail_above else math.inf)
-    times = (min(to_fail) if to_fail else max(to_pass, default=math.inf)) ** 2
+        is_over, gap = harm > fail_above, abs(harm - fail_above)
+        if not gap:
+            times = math.inf
+        elif stopped:
+            figure = change["strategy"], change["judge"], change["metric"]
+            times = max(stopped.test.times_needed(figure, gap), _LEAST_TIMES_THE_DATA)
+        else:  # Intervals narrow with the root of the data.
+            times = ((harm - least) / harm if is_over else (most - harm) / gap) ** 2
+        (to_fail if is_over else to_pass).append(times)
+    times = min(to_fail) if to_fail else max(to_pass, default=math.inf)
     return times if times <= _MOST_TIMES_THE_DATA else None
 
 
@@ -190,7 +195,7 @@ def _compared(
         changes |= dict.fromkeys(METRICS.keys() - GATED_METRICS.keys())  # type: ignore[typeddict-item]
         for metric in GATED_METRICS:
             if change := changes[metric]:
-                low, high = stopped.interval((match.strategy, judge, metric))
+                low, high = stopped.test.interval((match.strategy, judge, metric))
                 change.update({"low": round(low, 4), "high": round(high, 4)})
     return {
         "baseline": match.baseline,

@@ -17,7 +17,7 @@ from onesense.runs.spec import Spec, differences
 
 _ADVICE = {
     "model": "Give the new one its own --label, or use another folder.",
-    "judge": "Give the new one its own --judge-label.",
+    "judge": "Restore it, or judge again under another --judge-label.",
     "strategy": "Give the new function another name.",
 }
 _DROPPED = re.compile(r"the server (?:takes|gives) no (seed|temperature|top_p|log-probabilities)")

@@ -18,6 +18,7 @@ Round = Mapping[str, Sequence[float]]
 # the error. The far ones let a large change show early.
 _DISTANCES, _SHARES = np.array([1, 4, 16]), np.array([0.9, 0.07, 0.03])
 _LEAST_AIM = 0.01
+_TYPICAL_COST = 3.5  # -log(error)
 # How many values the guesses before any data are worth.
 _PRIOR_VALUES = 8
 _PRIOR_VARIANCE = 0.25
@@ -47,8 +48,7 @@ class RunningMean:
         misses = sums - sizes * guesses
         # No case's sum can be further than this from its guess.
         reach = np.max(sizes * np.maximum(1 - guesses, guesses - self._lowest))
-        variance = (self._squares + _PRIOR_VALUES * _PRIOR_VARIANCE) / (self.count + _PRIOR_VALUES)
-        stakes = self._distances / (variance + reach * self._distances)
+        stakes = self._distances / (self._variance + reach * self._distances)
         self._totals += stakes * sums.sum()
         self._weights += stakes * count
         won = np.multiply.outer(np.outer([1, -1], stakes), misses)
@@ -72,6 +72,14 @@ class RunningMean:
     def high(self) -> float:
         ends = (self._totals + self._costs[1]) / self._weights if self.count else []
         return float(max(min([1.0, *ends]), self.mean))
+
+    def times_needed(self, gap: float) -> float:
+        """Roughly how many times as many values bring an end within `gap` of the mean."""
+        return _TYPICAL_COST * 2 * (self._variance + gap) / gap**2 / max(self.count, 1)
+
+    @property
+    def _variance(self) -> float:
+        return (self._squares + _PRIOR_VALUES * _PRIOR_VARIANCE) / (self.count + _PRIOR_VALUES)
 
     def _guesses(self, values: Round) -> list[float]:
         overall = self.mean if self.count else (self._lowest + 1) / 2

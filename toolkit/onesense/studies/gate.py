@@ -14,6 +14,7 @@ from onesense.models.model_options import Model
 from onesense.reports.comparison import Stopped, check_limits, compare_matches
 from onesense.reports.comparison_page import PAGE, write_page
 from onesense.reports.comparison_shapes import GATED_METRICS, Comparison
+from onesense.reports.gate_decision import Figure, SequentialGate
 from onesense.reports.losses import MAX_LOST, is_lost
 from onesense.reports.matching import Match
 from onesense.runs.identity import Part, dropped_by, refuse_other_drops
@@ -24,7 +25,6 @@ from onesense.runs.spec import Spec
 from onesense.runs.stages.supervision import KeepsFailingError
 from onesense.runs.store import GATE_FILE, Row, Run, open_run
 from onesense.runs.views import group_rows, judge_views
-from onesense.studies.gate_decision import Figure, SequentialGate
 from onesense.studies.gate_plan import Judges, baseline_rows, plan_gate, spec_to_repeat
 
 logger = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ def gate(
     stored = sum(1 for _ in new.images)
     found, rounds, crash = _draw(new, spec, rows, test, last, runtime)
     images = len(new.images.read()) if crash else rounds * count_slots(spec) // _rounds(spec)
-    stopped = Stopped(test.interval, test.outcome == "passed", crash, rounds, images, rows)
+    stopped = Stopped(test, crash, rounds, images, rows)
     result = compare_matches(old, new, found, fail_above, max_lost, stopped)
     if result["conclusive"] and stored == sum(1 for _ in new.images):
         _refuse_if_only_stored(new, part, runtime)

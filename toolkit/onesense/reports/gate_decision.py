@@ -48,6 +48,9 @@ class SequentialGate:
         low, high = 100 * self._gains[figure].low, 100 * self._gains[figure].high
         return (low, high) if GATED_METRICS[figure[2]] > 0 else (-high, -low)
 
+    def times_needed(self, figure: Figure, points: float) -> float:
+        return self._gains[figure].times_needed(points / 100)
+
     @property
     def most(self) -> float:
         """By how many points B may still be worse."""
