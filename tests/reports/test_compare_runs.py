@@ -64,7 +64,7 @@ def test_faithfulness_is_gated_too_and_shares_the_error(cli, tmp_path):
     old = fabricate(tmp_path / "a", WORDS, right, strategies=["clarified"])
     new = fabricate(tmp_path / "b", WORDS, lambda slot: "a", strategies=["clarified"])
     assert "faithfulness fell" in cli("compare", old, new, "--fail-above", 10, code=1).out
-    assert onesense.compare(old, new)["confidence"] == 98.33
+    assert onesense.compare(old, new)["confidence"] == 96.67
 
 
 def test_too_little_data_is_no_pass_and_says_what_would_decide(cli, tmp_path):

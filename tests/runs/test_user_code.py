@@ -158,7 +158,7 @@ def test_an_edit_that_only_mends_failures_goes_on(cli, tmp_path, folder):
 def test_a_call_from_python_does_all_its_work_under_a_launcher(folder, monkeypatch):
     monkeypatch.setenv("RANK", "0")
     monkeypatch.setenv("WORLD_SIZE", "8")
-    shared = onesense.Runtime(process=onesense.core.runtime.Process.launched())
+    shared = onesense.Runtime(process=onesense.Process.launched())
     onesense.run(folder, request(seeds="0-7"), shared)
     assert len(list(onesense.export(folder))) == 1
     onesense.run(folder, request())

@@ -140,8 +140,8 @@ def compare_matches(
 
 
 def shared_confidence(figures: int) -> float:
-    """Each gated figure is one more chance of a false alarm, so they share the 5%."""
-    return 1 - 0.05 / max(figures, 1)
+    """Each gated figure is one more chance of a false alarm, so their worse ends share the 5%."""
+    return 1 - 2 * 0.05 / max(figures, 2)
 
 
 def decide(

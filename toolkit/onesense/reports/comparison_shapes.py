@@ -82,9 +82,9 @@ class Comparison(TypedDict):
     and `failures` gives each cause. `conclusive` is false for "undecided", and `images_needed` is
     then roughly how many images in all would decide it, if any number is likely to.
 
-    `changes` are the gated figures, whose intervals hold together at 95%; `confidence` is that of
-    each. `rounds` is None unless a gate stopped after that many, and its intervals are then about
-    the baseline's cases alone.
+    `changes` are the gated figures, which share a 5% chance of a wrong decision; `confidence` is
+    that of each interval. `rounds` is None unless a gate stopped after that many, and its
+    intervals are then about the baseline's cases alone.
     """
 
     format: int

@@ -48,7 +48,8 @@ class RunningMean:
         misses = sums - sizes * guesses
         # No case's sum can be further than this from its guess.
         reach = np.max(sizes * np.maximum(1 - guesses, guesses - self._lowest))
-        stakes = self._distances / (self._variance + reach * self._distances)
+        variance = (self._squares + _PRIOR_VALUES * _PRIOR_VARIANCE) / (self.count + _PRIOR_VALUES)
+        stakes = self._distances / (variance + reach * self._distances)
         self._totals += stakes * sums.sum()
         self._weights += stakes * count
         won = np.multiply.outer(np.outer([1, -1], stakes), misses)
@@ -75,11 +76,8 @@ class RunningMean:
 
     def times_needed(self, gap: float) -> float:
         """Roughly how many times as many values bring an end within `gap` of the mean."""
-        return _TYPICAL_COST * 2 * (self._variance + gap) / gap**2 / max(self.count, 1)
-
-    @property
-    def _variance(self) -> float:
-        return (self._squares + _PRIOR_VALUES * _PRIOR_VARIANCE) / (self.count + _PRIOR_VALUES)
+        count = max(self.count, 1)
+        return _TYPICAL_COST * 2 * (self._squares / count + gap) / gap**2 / count
 
     def _guesses(self, values: Round) -> list[float]:
         overall = self.mean if self.count else (self._lowest + 1) / 2
