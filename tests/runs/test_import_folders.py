@@ -18,8 +18,10 @@ SETTINGS = "Steps: 20, Sampler: Euler a, CFG scale: 7, Seed: {}, Size: 8x8, Mode
 
 
 def infotext(prompt, seed, negative="blurry, text"):
-    lora = ', Lora hashes: "ink: 12ab, film: 34cd", Version: f2.0.1v1.10.1'
-    return f"{prompt}\nNegative prompt: {negative}\n{SETTINGS.format(seed)}{lora}"
+    more = (
+        ', ControlNet 0: "Module: canny, Model: control_canny [d14c016b], Weight: 1", Version: f2'
+    )
+    return f"{prompt}\nNegative prompt: {negative}\n{SETTINGS.format(seed)}{more}"
 
 
 def save(path, **texts):

@@ -1,6 +1,7 @@
 """What an image's own metadata says about how it was drawn."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
@@ -19,6 +20,8 @@ _PARSERS = {
     "InvokeAI": parsers.InvokeAIParser(),
     "NovelAI": parsers.NovelAIParser(),
 }
+# The parser splits these at their commas, and takes a ControlNet's "Model" for the image's.
+_QUOTED_SETTING = re.compile(r'"(?:\\.|[^\\"])*+"')
 _TEXT_INPUTS = ("text", "prompt", "t5xxl", "text_g", "clip_l", "populated_text", "string", "value")
 Graph = dict[str, dict[str, Any]]
 
@@ -30,6 +33,10 @@ def embedded_settings(path: Path) -> dict[str, str]:
 
 
 def parse_settings(texts: dict[str, str]) -> dict[str, str]:
+    if "parameters" in texts:
+        prompts, mark, settings = texts["parameters"].rpartition("\nSteps: ")
+        settings = _QUOTED_SETTING.sub("", settings) if mark else settings
+        texts = texts | {"parameters": prompts + mark + settings}
     for tool, parser in _PARSERS.items():
         with suppress(Exception):  # Metadata may hold anything, and is then another tool's.
             drawn = parser.parse(texts).samplers[0]
