@@ -86,7 +86,8 @@ def _comfy_settings(nodes: dict[str, Any]) -> dict[str, str]:
     samplers = [
         name
         for name in _upstream(graph, saves or list(graph))
-        if "latent_image" in graph[name] and graph[name].keys() & {"positive", "guider"}
+        if graph[name].keys() & {"latent_image", "seed"}
+        and graph[name].keys() & {"positive", "guider"}
     ]
     firsts = [s for s in samplers if set(_upstream(graph, [s])) & set(samplers) == {s}]
     found = [_sampler_settings(graph, sampler) for sampler in firsts]
@@ -156,7 +157,7 @@ def _upstream(graph: Graph, start: list[str], through: tuple[str, ...] = ()) -> 
 
 
 def _is_link(value: object) -> bool:
-    return isinstance(value, list) and len(value) == 2 and isinstance(value[0], str)
+    return isinstance(value, list) and list(map(type, value)) == [str, int]
 
 
 def _joined(texts: list[str | None]) -> str:
