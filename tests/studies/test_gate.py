@@ -161,12 +161,14 @@ def test_a_process_whose_fellows_never_come_still_decides(
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     result = cli(*command(worse), code=code)
-    assert "FAILED" in result.out if code == 1 else "WORLD_SIZE=2" in result.err
+    assert "FAILED" in result.out + result.err if code == 1 else "WORLD_SIZE=2" in result.err
 
 
 def test_real_processes_share_the_work_and_each_gives_the_answer(command, tmp_path):
-    processes = [start(*command(worse), rank=rank, count=2) for rank in range(2)]
+    log = tmp_path / "log"
+    processes = [start(*command(worse, "--json"), rank=rank, count=2, log=log) for rank in range(2)]
     assert list(map(finish, processes)) == [1, 1]
+    assert log.read_text().count('"outcome"') == 1
     assert {row["rank"] for row in onesense.export(tmp_path / "new")} == {0, 1}
     assert onesense.status(tmp_path / "new")["complete"]
 

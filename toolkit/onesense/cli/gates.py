@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from onesense.reports.comparison_shapes import Comparison
 
 _EXIT_CODES = {None: 0, "passed": 0, "failed": 1, "undecided": 3}
+# A launcher ends all processes once one fails.
+_SECONDS_FOR_THE_FIRST = 3
 
 
 def add_commands(commands: flags.Commands) -> None:
@@ -89,14 +92,20 @@ def _gate(options: Namespace) -> int:
     forget_verdict(options.baseline, options.out)
     if len(models := flags.models_from(options)) != 1:
         raise OnesenseError("Name exactly one --model to hold against the baseline.")
+    runtime = flags.runtime_from(options)
     result = gate(
         options.baseline,
         models[0],
         options.out,
         judges=flags.judges_from(options),
-        runtime=flags.runtime_from(options),
+        runtime=runtime,
         **_given(options, "fail_above", "budget", "max_lost", "baseline_model"),
     )
+    if runtime.process.rank:  # The first process prints the result.
+        print(result["answer"], file=sys.stderr)
+        code = _EXIT_CODES[result["outcome"]]
+        time.sleep(_SECONDS_FOR_THE_FIRST * bool(code))
+        return code
     print(f"Page: {Path(options.out) / PAGE}", file=sys.stderr)
     return _answer(result, options)
 
@@ -106,7 +115,9 @@ def run_until_width(request: "onesense.Request", options: Namespace) -> None:
 
     runtime = flags.runtime_from(options)
     result = precision.run_until_width(options.out, options.until_width, request, runtime)
-    if options.json:
+    if runtime.process.rank:
+        print(result["answer"], file=sys.stderr)
+    elif options.json:
         print_json({**onesense.write_report(options.out), "precision": result})
     else:
         show_report(options.out, as_json=False)
