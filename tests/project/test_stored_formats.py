@@ -2,10 +2,12 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 
 import onesense
+from support import user_code
 from support.paths import ROOT
 
 STORED = ROOT / "tests/data"
@@ -27,12 +29,23 @@ def test_a_run_opens_whole(run):
     ]
 
 
-def test_a_run_of_format_2_opens_whole():
-    stored = (STORED / "run-format-2.export.jsonl").read_text().splitlines()
-    for row, line in zip(onesense.export(STORED / "run-format-2"), stored, strict=True):
+@pytest.mark.parametrize(("number", "strategies"), [(2, 3), (3, 2)])
+def test_a_run_of_a_later_format_opens_whole(number, strategies):
+    run = STORED / f"run-format-{number}"
+    stored = run.with_suffix(".export.jsonl").read_text().splitlines()
+    for row, line in zip(onesense.export(run), stored, strict=True):
         assert json.loads(line).items() <= json.loads(json.dumps(row)).items()
-    strategies = {row["strategy"] for row in onesense.report(STORED / "run-format-2")["results"]}
-    assert len(strategies) == 3 and {"raw", "steered"} < strategies
+    assert len({row["strategy"] for row in onesense.report(run)["results"]}) == strategies
+
+
+def test_a_run_of_format_2_grows_with_code_that_its_user_names(cli, tmp_path, monkeypatch):
+    run = shutil.copytree(STORED / "run-format-2", tmp_path / "run")
+    (tmp_path / "our_lab.py").write_text(user_code.MODEL + user_code.JUDGE + user_code.STRATEGY)
+    monkeypatch.syspath_prepend(tmp_path)
+    refusal = cli("run", "--out", run, "--seeds", 1, code=2).err
+    cli("run", "--out", run, *refusal.partition("add: ")[2].split())
+    del sys.modules["our_lab"]
+    assert len(list(onesense.export(run))) == 8
 
 
 def test_a_run_keeps_its_rates_and_audit(run):

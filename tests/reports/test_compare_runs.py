@@ -10,9 +10,11 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 import onesense
+from onesense.models.weights import Weights
 from onesense.reports.markdown import markdown_text
+from onesense.runs.request import store_request
 from onesense.runs.store import open_run
-from support.fabricated import FAILED, UNSCORED, fabricate, homonym
+from support.fabricated import FAILED, SET, UNSCORED, fabricate, homonym
 
 WORDS = [homonym(f"w{number}") for number in range(20)]
 MARKUP = '<script>alert("$x$")</script>|**@team** [a](http://b.example) `#1'
@@ -239,6 +241,16 @@ def test_the_advice_for_another_inventory_works(cli, tmp_path):
     old = run("a", "1")
     (senses,) = re.findall(r"--senses (\S+)", cli("compare", old, run("b"), code=2).err)
     cli("compare", old, run("c", senses))
+
+
+def test_a_judge_of_another_precision_is_another_judge(cli, tmp_path):
+    exact, half = (replace(SET, weights=Weights("j", precision=p)) for p in (None, "bfloat16"))
+    old = fabricate(tmp_path / "a", WORDS[:1], right, judge=exact)
+    new = fabricate(tmp_path / "b", WORDS[:1], right, judge=half)
+    assert "precision" in cli("compare", old, new, code=2).err
+    run = open_run(old)
+    with pytest.raises(onesense.OnesenseError, match="precision"):
+        store_request(run, replace(run.spec, judges={"set": half}), onesense.Runtime())
 
 
 def test_a_model_that_ignores_seeds_is_named(tmp_path, old):
