@@ -33,7 +33,7 @@ def reached_by(settings: object) -> list[str]:
     further = getattr(settings, "settings", {}).values()
     found = [str(model.get("url") or "") for model in further if isinstance(model, dict)]
     if weights:  # An Inference Endpoint is named by its address, and gets the Hub's token.
-        found += [weights.url, weights.name * ("://" in weights.name)]
+        found += [weights.url or "", weights.name * ("://" in weights.name)]
     return list(filter(None, found))
 
 
