@@ -105,9 +105,10 @@ class DrawCall:
                 changes[name] = value[index : index + 1]
         changes |= {name: 1 for name in _COUNTS if self._has(name) and self._values[name] != 1}
         changes |= {"latents": None} if self._has("latents") else {}
-        if name := self.seed_name:
-            fresh = _generator(seed, self._noise[0]) if name == "generator" else seed
-            changes[name] = [fresh] if name == "seeds" or _is_list(self._values[name]) else fresh
+        if source := self.seed_name:
+            fresh = _generator(seed, self._noise[0]) if source == "generator" else seed
+            is_list = source == "seeds" or _is_list(self._values[source])
+            changes[source] = [fresh] if is_list else fresh
         return self._made(changes)
 
     @cached_property
