@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from measures.real_prompts import real_prompts
 from onesense.core.errors import ItemError, OnesenseError
 from onesense.core.prompt_syntax import split_prompt
-from onesense.detection import Ambiguity, detect_if_readable, examine, homonym_senses, homonyms_in
+from onesense.detection import Ambiguity, Detection, Findings, examine, examine_many
 from onesense.prompts.answers import Answer
 from onesense.prompts.fixer import fix
-from onesense.prompts.fixes import Fix, settle
+from onesense.prompts.fixes import Fix
 from onesense.prompts.scenes import read_scene
+from onesense.prompts.settling import settle
 
 # What a change may take in besides the reported span: its article, and the words that its new
 # name repeats or contradicts, as "baseball" in "a baseball bat".
@@ -19,25 +20,35 @@ _BEFORE_SPAN = re.compile(r"(?:\ban?\b[^.;]*?|(?:[\w-]+\s+){1,2})?", re.IGNORECA
 _AFTER_SPAN = re.compile(r"(?:['’]s?)?", re.IGNORECASE)
 
 
-def fixing() -> dict[str, int]:
-    """Over all the real prompts: the fixes that were made, and those that went outside a span."""
-    prompts = [*real_prompts(held_out=False), *real_prompts(held_out=True)]
-    counts = Counter({"prompts": len(prompts)})
-    for prompt in prompts:
-        fixed = fix(prompt)
-        counts["default_changed"] += fixed.prompt != prompt
-        counts["default_only_steered"] += fixed.prompt == prompt and bool(fixed.changes)
-        counts["default_outside_span"] += not stays_within(fixed, _reported(prompt))
-    return dict(counts) | forced_fixes(prompts)
+def fixing() -> dict[str, dict[str, object]]:
+    """For each file of real prompts: what the guard changes, and fixes that go outside a span."""
+    return {file: _on_file(real_prompts(file)) for file in ("prompts", "modern")}
+
+
+def _on_file(prompts: list[str]) -> dict[str, object]:
+    changed, outside = [], 0
+    for prompt, found in zip(prompts, examine_many(prompts), strict=True):
+        if isinstance(found, Findings) and (fixed := fix(prompt)).changes:
+            changed.append([prompt, *map(str, fixed.changes)])
+            spans = [(a.start, a.end) for a in found.alarms] + [
+                (r.start, r.end) for r in found.risks
+            ]
+            outside += not stays_within(fixed, spans)
+    counts = {"prompts": len(prompts), "changed": len(changed), "outside_span": outside}
+    return {**counts, **forced_fixes(prompts), "changes": changed}
 
 
 def forced_fixes(prompts: Iterable[str]) -> dict[str, int]:
     """Every sense of every homonym, in doubt or not, every other reading, and an expansion."""
     counts = Counter({"answers": 0, "answers_outside_span": 0})
     for prompt in prompts:
-        for about in _askable(prompt):
+        try:
+            found = examine(prompt, Detection(detector="rules"))
+        except OnesenseError:
+            continue
+        for about in _askable(found):
             for reading in about.readings:
-                fixed = settle(prompt, [Answer(about, reading.phrase)])
+                fixed = settle(found.parsed, [Answer(about, reading.phrase)])
                 counts["answers"] += 1
                 counts["answers_outside_span"] += not stays_within(
                     fixed, [(about.start, about.end)]
@@ -74,18 +85,10 @@ def _syntax(prompt: str) -> list[str]:
     return [part.text for part in split_prompt(prompt) if part.kind != "prose"]
 
 
-def _reported(prompt: str) -> list[tuple[int, int]]:
-    try:
-        findings = examine(prompt)
-    except OnesenseError:
-        return []
-    return [(a.start, a.end) for a in findings.alarms] + [(r.start, r.end) for r in findings.risks]
-
-
-def _askable(prompt: str) -> Iterator[Ambiguity]:
-    for word in homonyms_in(prompt):
-        yield Ambiguity("lexical", word.span, word.start, word.end, "", homonym_senses(word.word))
-    yield from (found for found in detect_if_readable(prompt) if found.kind != "lexical")
+def _askable(found: Findings) -> Iterator[Ambiguity]:
+    for word in found.senses:
+        yield Ambiguity("lexical", word.span, word.start, word.end, "", word.readings)
+    yield from (each for each in found.ambiguities if each.kind != "lexical")
 
 
 FIGURES = (fixing,)

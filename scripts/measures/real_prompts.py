@@ -1,19 +1,20 @@
 """People's own prompts: the shared ones, in two halves, and a fresh sample if there is one."""
 
+import csv
 import hashlib
 import os
 from pathlib import Path
 
 from measures import DATA
-from onesense.core.tables import read_table
 
 FIGURES = ()
 
 
-def real_prompts(*, held_out: bool | None = None) -> list[str]:
-    """One half, or both. Detection is fitted to both, so neither gives it a blind figure."""
-    rows = read_table(DATA / "real_prompts" / "prompts.csv", ["prompt"])
-    return [row["prompt"] for row in rows if held_out in (None, is_held_out(row["prompt"]))]
+def real_prompts(file: str = "prompts", *, held_out: bool | None = None) -> list[str]:
+    """One half, or both. Questions about structure were fitted to both, and about words to one."""
+    with (DATA / "real_prompts" / f"{file}.csv").open(encoding="utf-8", newline="") as table:
+        prompts = [row["prompt"] for row in csv.DictReader(table)]
+    return [prompt for prompt in prompts if held_out in (None, is_held_out(prompt))]
 
 
 def fresh_prompts() -> list[str]:

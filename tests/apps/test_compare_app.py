@@ -168,12 +168,11 @@ def test_from_typing_to_three_columns_and_a_download(page):
     expect(page.locator("#questions :checked")).to_have_count(0)
     page.get_by_label("an open human hand").check()
 
-    prompts = ["palm", "A palm stands in scene number 0.", "an open human hand"]
+    prompts = ["palm", "A palm stands in scene number 0.", "a palm of a hand"]
     assert compare(page, "palm") == prompts
     expect(page.locator("#results img")).to_have_count(3)
     expect(page.locator("#results .finding span")).to_have_text(["shows both: tree, hand"] * 3)
-    expect(page.locator("[data-strategy=clarified] ins")).to_have_text("an open human hand")
-    expect(page.locator("[data-strategy=clarified] del")).to_have_text("palm")
+    expect(page.locator("[data-strategy=clarified] ins")).to_have_text(["a", "of a hand"])
     expect(page.locator("#results .credit")).to_contain_text("Images: tiny-sd.")
 
     with page.expect_download() as download:
@@ -321,7 +320,7 @@ def test_a_picture_answers_and_a_link_restores_the_comparison(page):
     page.goto(page.url.replace("seed=0", "seed=4"))
     expect(page.locator("#questions :checked")).to_have_value("an open human hand")
     expect(page.get_by_text("Download with settings")).to_be_hidden()
-    hand = "an open human hand"
+    hand = "a palm of a hand"
     assert compare(page, "palm") == ["palm", "A palm stands in scene number 4.", hand, hand]
     page.get_by_role("button", name="Show me each reading").click()
     expect(page.locator("#previews img")).to_have_count(2)
@@ -333,7 +332,7 @@ def test_a_no_rules_a_reading_out(page, app):
     page.goto(f"{app}/?prompt=date&style=questions")
     for sense in ("calendar", "fruit"):
         page.locator(".question", has_text=sense).get_by_label("No", exact=True).check()
-    assert compare(page, "date")[2] == "a couple on a romantic outing"
+    assert compare(page, "date")[2] == "a romantic date"
 
     page.get_by_role("button", name="Show me each reading").click()
     expect(page.locator("#previews img")).to_have_count(3)
@@ -376,7 +375,7 @@ def test_the_options_and_the_control_that_stands_in_until_a_model_loads(page, pr
     expect(page.locator("#questions .chip")).to_have_text(["Yes", "No", "Skip"])
     page.get_by_label("Your own answer").fill("no")
 
-    assert compare(page, "a crane by the river")[-1].endswith("wading bird by the river")
+    assert compare(page, "a crane by the river")[-1].endswith("crane bird by the river")
     tags = ["Control · seed 7", "Control · seed 8"] * 3
     expect(page.locator("#results .tag")).to_have_text(tags)
     expect(page.locator("#notices")).to_contain_text("The image model broken is not available")

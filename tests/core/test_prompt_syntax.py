@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from onesense.core.prompt_syntax import Edit, apply_edits, prose_only, split_prompt
+from onesense.core.prompt_syntax import Edit, Syntax, split_prompt
 
 
 @pytest.mark.parametrize(
@@ -26,6 +26,16 @@ from onesense.core.prompt_syntax import Edit, apply_edits, prose_only, split_pro
         ('"a crane\'s nest at dawn"', {}),
         ("a crane—tall —white -- at 5:30, 16:9, C++, a film negative: grainy", {}),
         ("A CAT AND A DOG on a break, the dogs' '80s 12\" and 7\" records", {}),
+        ("a crane- in fog--, a sea-green hat", {"weight": ["-", "--"]}),
+        ('{"subject": "a crane", "size": 2}', {"structure": ['{"subject": "', '", "size": 2}']}),
+        (
+            '{"sign": {"text": "BAT"}, "avoid": ["cars"]} at dawn',
+            {
+                "structure": ['{"sign": {"text": "', '"}, "avoid": ["', '"]}'],
+                "lettering": ["BAT"],
+                "negative": ["cars"],
+            },
+        ),
         (r"saber \(fate\)", {}),
     ],
 )
@@ -38,19 +48,26 @@ def test_syntax_is_told_from_prose(prompt, syntax):
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
-@given(st.lists(st.sampled_from([*"()[]{}<>|:\"'“”_ \n\\é1.", "--no", "bat", "Negative prompt:"])))
+@given(
+    st.lists(
+        st.sampled_from([*"()[]{}<>|:\"'“”_ \n\\é1.", "--no", "bat", '{"a": "', "Negative prompt:"])
+    )
+)
 def test_the_parts_add_up_to_the_prompt(pieces):
     prompt = "".join(pieces)
     parts = split_prompt(prompt)
     assert "".join(part.text for part in parts) == prompt
     assert all(prompt[part.start : part.end] == part.text for part in parts)
-    assert len(prose_only(prompt)) == len(prompt)
+    assert len(Syntax.of(prompt).prose) == len(prompt)
 
 
 def test_an_edit_may_change_only_prose():
     prompt = "a (bat:1.2) --no bat"
-    assert apply_edits(prompt, [Edit(3, 6, "club"), Edit(0, 1, "one")]) == "one (club:1.2) --no bat"
+    assert (
+        Syntax.of(prompt).edited([Edit(3, 6, "club"), Edit(0, 1, "one")])
+        == "one (club:1.2) --no bat"
+    )
     with pytest.raises(ValueError, match="syntax"):
-        apply_edits(prompt, [Edit(17, 20, "club")])
+        Syntax.of(prompt).edited([Edit(17, 20, "club")])
     with pytest.raises(ValueError, match="overlaps"):
-        apply_edits(prompt, [Edit(3, 6, "club"), Edit(4, 5, "u")])
+        Syntax.of(prompt).edited([Edit(3, 6, "club"), Edit(4, 5, "u")])

@@ -170,11 +170,11 @@ def test_a_no_rules_its_reading_out(setup):
     senses = {reading.id: reading for reading in homonym_senses("date")}
     for denial in (f"not {senses['fruit'].phrase}", "Not the fruit"):
         (shot,) = compared(setup, "date", denial, join="replace").columns["clarified"]
-        assert shot.prompt in (senses["calendar"].phrase, senses["meeting"].phrase)
+        assert shot.prompt in ("a calendar date", "a romantic date")
         assert "that you left open" in shot.notes[0]
     replies = [f"not {senses[name].phrase}" for name in ("fruit", "calendar")]
     (shot,) = compared(setup, "date", *replies, join="replace").columns["clarified"]
-    assert (shot.prompt, shot.notes) == (senses["meeting"].phrase, [])
+    assert (shot.prompt, shot.notes) == ("a romantic date", [])
 
 
 @pytest.mark.parametrize(
@@ -224,7 +224,8 @@ def test_steering_reaches_the_model_or_says_that_it_cannot(setup, provider):
 def test_each_reading_gets_one_preview(setup, provider):
     *_, result = preview(Backend(setup), Order(prompt="palm"))
     drawn = [request.json["inputs"] for request in provider.requests]
-    assert list(result.columns) == drawn == ["a palm tree", "an open human hand"]
+    assert list(result.columns) == ["a palm tree", "an open human hand"]
+    assert drawn == ["a palm tree", "a palm of a hand"]
 
 
 def test_a_paid_servers_time_out_is_not_told_as_a_bad_scene(setup, serve, monkeypatch):

@@ -7,26 +7,33 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from onesense.core.errors import OnesenseError
-from onesense.detection import detect
+from onesense.detection import Detection, detect, examine
 
 KINDS = ["structural", "lexical", "identity"]
 PIECES = (
     "a|the|his|her|its|bat|Cranes|doctor|girl|dog|table|hat|old|red|glass|bird|cage|sees|holding|"
     "is|it|she|they|with|in|of|next to|and|or|also|too|so does|more than|'s|,|.|;|(|:1.2)|<lora:x>|"
-    "--ar 3:2|İ|ß|🐘|\n|a boy watches a man|a cat and a dog"
+    '--ar 3:2|no|not|without|{"a": "|"}|İ|ß|🐘|\n|a boy watches a man|a cat and a dog'
 )
 prompts = st.lists(st.sampled_from(PIECES.split("|")), max_size=16).map(" ".join)
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(prompts | st.text(max_size=40))
-def test_any_text_gets_a_well_formed_answer(text):
+@given(prompts | st.text(max_size=40), st.sampled_from(["rules"] * 9 + ["model"]))
+def test_any_text_gets_a_well_formed_answer(text, detector):
     prompt = f"a {text}"  # so that there is always a Latin word to read
     try:
-        found = detect(prompt, min_confidence=0)
+        findings = examine(prompt, Detection(detector=detector, min_confidence=0))
     except OnesenseError as error:
         assert "another language" in str(error)
         return
+    for word in findings.senses:
+        assert word.span == prompt[word.start : word.end]
+        assert list(word.chances) == [reading.id for reading in word.readings]
+        assert min(word.chances.values()) >= 0
+        assert sum(word.chances.values()) <= 1 + 1e-9
+    assert all(thing.span == prompt[thing.start : thing.end] for thing in findings.unwanted)
+    found = list(findings.ambiguities)
     ids = [reading.id for ambiguity in found for reading in ambiguity.readings]
     groups = [group for each in found for group in {reading.group for reading in each.readings}]
     assert len(ids) == len(set(ids))
@@ -41,7 +48,7 @@ def test_any_text_gets_a_well_formed_answer(text):
 
 
 def test_the_rules_put_the_kinds_in_the_order_worth_asking():
-    found = detect("a girl watches a clown with a bat", detector="rules")
+    found = detect("a girl watches a clown with a bass", detector="rules")
     assert [ambiguity.kind for ambiguity in found] == [*KINDS, "identity"]
 
 
@@ -67,7 +74,7 @@ def test_threads_get_the_same_answers():
         assert list(pool.map(detect, texts)) == [detect(text) for text in texts]
 
 
-def test_importing_loads_no_dictionary_and_only_an_alarm_loads_the_model():
+def test_importing_loads_no_dictionary_and_only_a_homonym_loads_the_model():
     script = (
         "import sys, onesense.detection as detection\n"
         "assert 'lemminflect' not in sys.modules\n"

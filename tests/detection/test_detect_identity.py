@@ -1,6 +1,7 @@
 import pytest
 
 from onesense.detection import detect_if_readable as detect
+from onesense.detection import examine
 
 
 def open_attributes(prompt):
@@ -52,6 +53,27 @@ def test_only_what_is_left_open_is_offered(prompt, expected):
 )
 def test_no_person_no_question(prompt):
     assert open_attributes(prompt) == {}
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "an exploded view of a camera, with alignment guides",
+        "a chart that compares video generation models",
+        "Sam Altman waterskiing",
+        "a portrait of President Lincoln",
+        "You are a professional illustrator. Draw a teapot.",
+        "an infographic for college students",
+        "a slide in a calm tone, professional yet warm",
+    ],
+)
+def test_identity_is_offered_only_for_unnamed_people_in_the_picture(prompt):
+    assert not [found for found in examine(prompt).ambiguities if found.kind == "identity"]
+
+
+@pytest.mark.parametrize("prompt", ["a tour guide", "a model on a catwalk", "a cake for a doctor"])
+def test_a_person_is_still_found_among_such_words(prompt):
+    assert [found for found in examine(prompt).ambiguities if found.kind == "identity"]
 
 
 def test_two_of_a_kind_are_told_apart_and_a_second_mention_is_not_a_new_person():

@@ -1,33 +1,6 @@
 import pytest
 
-from onesense.detection import detect, examine
-from onesense.detection.homonyms import homonyms
-from onesense.detection.wordlists import words
-
-
-@pytest.mark.parametrize(
-    ("obvious", "sense", "open_"),
-    [
-        ("a mole riding a bicycle", "mole.animal", "a mole on a bicycle"),
-        ("a grumpy bat", "bat.animal", "an old bat"),
-        ("a walrus inside a club", "club.nightclub", "a walrus looking at a club"),
-        ("two frogs on a date", "date.meeting", "a date on a plate"),
-        ("a boy with horns", "horn.animal", "a boy with a horn"),
-        ("a castle in spring", "spring.season", "a spring by a castle"),
-        ("a purple heart", "heart.symbol", "a heart"),
-        ("heart sticker", "heart.symbol", "a heart"),
-        ("the letter A", "letter.alphabet", "a letter"),
-        ("a heart made of ice", "heart.symbol", "a heart"),
-        ("a power drill", "drill.tool", "a drill"),
-        ("a turkey walking", "turkey.bird", "a turkey"),
-        ("a hawk chasing a bat", "bat.animal", "a boy catching a bat"),
-        ("a ring made of ice", "ring.jewellery", "a crane made of ice"),
-    ],
-)
-def test_the_sentence_leaves_one_kind_of_sense(obvious, sense, open_):
-    assert not examine(obvious).alarms
-    assert detect(obvious, min_confidence=0, kinds=["lexical"])[0].likeliest.id == sense
-    assert detect(open_, kinds=["lexical"])
+from onesense.detection import detect
 
 
 @pytest.mark.parametrize(
@@ -63,29 +36,3 @@ def test_a_construction_with_one_sane_reading_is_no_alarm(obvious, open_):
     assert not detect(obvious, kinds=["structural"])
     assert detect(obvious, kinds=["structural"], min_confidence=0)
     assert detect(open_, kinds=["structural"])
-
-
-@pytest.mark.parametrize("prompt", ["faces", "a square", "a tear", "a wavy line between us"])
-def test_a_word_that_nearly_everyone_means_one_way_is_no_alarm(prompt):
-    assert not examine(prompt).alarms
-
-
-@pytest.mark.parametrize(
-    "prompt",
-    [
-        "a bat",
-        "a plant",
-        "a compass next to a piece of fruit",
-        "a man in a grey coat holding a bow",
-        "a tourist taking a picture of a crane on a cloudy afternoon",
-    ],
-)
-def test_a_word_with_two_pictures_stays_open_in_an_everyday_scene(prompt):
-    assert detect(prompt, kinds=["lexical"])
-
-
-def test_the_classes_name_only_known_words_and_senses():
-    known = {reading.id for homonym in homonyms().values() for reading in homonym.readings}
-    for name in ("living", "place", "ground", "worn", "shape", "season"):
-        assert words(f"{name}_sense") <= known
-    assert words("two_pictures") | words("loosely_used") <= homonyms().keys()

@@ -7,7 +7,7 @@ from onesense.detection import Detection, examine
 @pytest.mark.parametrize(
     ("prompt", "intended", "rival"),
     [
-        ("a computer mouse next to some cheese", "mouse.computer", "mouse.rodent"),
+        ("a traffic cone outside an ice cream parlour", "cone.traffic", "cone.wafer"),
         ("a crane flying over a construction site", "crane.bird", "crane.machine"),
         ("an electric bass beside a lake, 35mm", "bass.guitar", "bass.fish"),
         ("a wax seal on a beach", "seal.emblem", "seal.animal"),
@@ -30,7 +30,7 @@ def test_a_scene_that_agrees_with_the_sense_is_no_risk(prompt):
 
 
 @pytest.mark.parametrize(
-    "prompt", ["rays of light over a reef", "a car in a space station", "liquid in a glass flask"]
+    "prompt", ["a navy seal in goggles", "a car in a space station", "liquid in a glass flask"]
 )
 def test_a_rival_that_is_seldom_pictured_is_no_risk(prompt):
     assert not examine(prompt).risks

@@ -1,6 +1,7 @@
 import pytest
 
-from onesense.detection import detect, homonyms_in, scene_span, split_segments
+from onesense.detection import Detection, detect, examine
+from onesense.detection.phrases import parse
 
 
 def alarms(prompt):
@@ -9,7 +10,7 @@ def alarms(prompt):
 
 def test_each_stretch_gets_its_role():
     prompt = 'a fox with a sign that says "bank", wet moss, 35mm, art by Jane Doe, Li Wei --ar 3:2'
-    assert [(s.role, prompt[s.start : s.end]) for s in split_segments(prompt)] == [
+    assert [(s.role, prompt[s.start : s.end]) for s in parse(prompt).segments] == [
         ("scene", "a fox with a sign"),
         ("lettering", 'that says "bank"'),
         ("scene", "wet moss"),
@@ -29,7 +30,7 @@ def test_each_stretch_gets_its_role():
     ],
 )
 def test_the_scene_is_one_stretch(prompt, scene):
-    span = scene_span(prompt)
+    span = parse(prompt).scene_span
     assert (span and prompt[slice(*span)]) == scene
 
 
@@ -63,10 +64,27 @@ def test_the_scene_is_still_read_among_them(prompt):
     assert alarms(prompt) == ["crane"]
 
 
-def test_homonyms_are_listed_whether_or_not_they_are_settled():
-    found = homonyms_in("cranes lifting a space shuttle near a bat cave, top view --no seal")
-    assert [(m.span, m.word, m.plural, m.narrowed) for m in found] == [
-        ("cranes", "crane", True, False),
-        ("shuttle", "shuttle", False, True),
-    ]
-    assert [m.open for p in ("a bass", "a bass in a lake") for m in homonyms_in(p)] == [True, False]
+@pytest.mark.parametrize(
+    ("prompt", "lettering"),
+    [
+        ("a T-shirt with BAT written on it", "BAT"),
+        ("a poster titled CRANE", "CRANE"),
+        ("a mug with the word seal on it", "seal"),
+        ("a sign reading BANK, at dusk", "BANK"),
+        ("a cake with spring fair written on it", "spring fair"),
+        ("MOLE in neon letters", "MOLE"),
+        ('{"poster": {"headline": "Bass"}}', "Bass"),
+    ],
+)
+def test_lettering_is_no_homonym_whether_or_not_it_is_quoted(prompt, lettering):
+    findings = examine(prompt, Detection(detector="rules"))
+    assert findings.lettering == (lettering,)
+    assert not [word for word in findings.senses if word.span in lettering]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    ["a shirt with a crane printed on it", "a man reading a book", "a poem written in ink"],
+)
+def test_a_printed_picture_or_a_book_is_no_lettering(prompt):
+    assert parse(prompt).lettering == ()

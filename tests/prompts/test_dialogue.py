@@ -102,7 +102,7 @@ def test_a_person_at_the_terminal_picks_or_skips(cli, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("1\n"))
     assert clarify("--join", "concatenate").out == f"a nurse and a crane, 35mm, {phrase}\n"
     monkeypatch.setattr("sys.stdin", io.StringIO("no\n"))
-    assert cli("clarify", "two cranes", "--mode", "question").out == "two wading birds\n"
+    assert cli("clarify", "two cranes", "--mode", "question").out == "two crane birds\n"
     monkeypatch.setattr("sys.stdin", io.StringIO("no\n"))
     answered = cli("clarify", "a llama and a goose flying", "--mode", "question")
     assert answered.out == "a llama and a goose flying, the llama is not flying\n"

@@ -46,14 +46,14 @@ def test_a_guarded_pipeline_draws_the_clarified_prompt(tiny):
 def test_by_default_the_likeliest_sense_is_put_in_place_and_the_caller_is_told(caplog):
     fixes = []
     sent = guard(steerable, on_fix=fixes.append)("a crane at dawn, 35mm --no machine")
-    assert sent == ("a wading bird at dawn, 35mm --no machine", "blurry, construction machine")
-    assert [(c.span, c.replacement) for c in fixes[0].changes] == [("crane", "wading bird")]
+    assert sent == ("a crane bird at dawn, 35mm --no machine", "blurry, construction machine")
+    assert [(c.span, c.replacement) for c in fixes[0].changes] == [("crane", "crane bird")]
     assert guard(echo)("a crane --no bird") == "a construction crane --no bird"
     assert '"crane" became "construction crane"' in caplog.text
 
 
 def test_a_risk_is_fixed_and_open_structure_and_looks_are_only_reported():
-    draw = guard(steerable, detector="rules")
+    draw = guard(steerable)
     assert draw("a baseball bat inside a spooky cave", None) == (
         "a wooden baseball bat inside a spooky cave",
         "leathery-winged mammal",
@@ -79,7 +79,7 @@ def test_kinds_and_confidence_choose_what_the_guard_acts_on():
 )
 def test_each_prompt_of_a_batch_gets_its_own_negative_prompt(given, sent):
     draw = guard(steerable, ask=lambda found: "the bird")
-    assert draw((CLEAR, "a crane"), given) == ((CLEAR, "a wading bird"), sent)
+    assert draw((CLEAR, "a crane"), given) == ((CLEAR, "a crane bird"), sent)
     assert draw(prompt=[CLEAR], negative_prompt=given) == ([CLEAR], given)
 
 
@@ -118,7 +118,7 @@ def test_a_bare_word_is_expanded_with_the_users_template(serve):
     assert server.requests[0].json["messages"] == [
         {"role": "user", "content": "As JSON {x}: crane!"}
     ]
-    assert draw("a crane --no machine") == "a wading bird --no machine"
+    assert draw("a crane --no machine") == "a crane bird --no machine"
     assert len(server.requests) == 1
 
 
@@ -128,7 +128,7 @@ def test_a_bare_word_is_expanded_with_the_users_template(serve):
 def test_a_failed_server_never_stops_the_picture(serve, reply):
     writer = writing_with(serve, lambda request: reply)
     with pytest.warns(AmbiguityWarning, match="not expanded"):
-        assert guard(echo, rewriting=writer)("crane --no bird") == "a construction crane --no bird"
+        assert guard(echo, rewriting=writer)("crane") == "a crane bird"
     with pytest.warns(AmbiguityWarning, match="not expanded"):
         assert guard(echo, "expand", rewriting=writer)("a crane") == "a crane"
 
@@ -190,7 +190,9 @@ def test_the_detect_command(cli, tmp_path):
     assert [(a["kind"], a["span"]) for a in bass["ambiguities"]] == [("lexical", "Bass")]
     assert (clear["ambiguities"], foreign["ambiguities"]) == ([], None)
     assert "line 4" in result.err
-    assert cli("detect", "", "--json").json == {"prompt": "", "ambiguities": [], "risks": []}
+    assert cli("detect", "", "--json").json == {"prompt": ""} | {
+        key: [] for key in ("ambiguities", "risks", "senses", "unwanted", "notes")
+    }
     assert "English" in cli("detect", "🐘🐦", code=2).err
     assert "limit" in cli("detect", "word " * 10_000, code=2).err
 

@@ -22,8 +22,11 @@ from .detection import Detection as Detection
 from .detection import Detector as Detector
 from .detection import Findings as Findings
 from .detection import Risk as Risk
+from .detection import Unwanted as Unwanted
+from .detection import WordSenses as WordSenses
 from .detection import detect as detect
 from .detection import examine as examine
+from .detection import examine_many as examine_many
 from .judges import JudgeChoice as JudgeChoice
 from .labels.commands import audit as audit
 from .labels.exchange import aggregate_labels as aggregate_labels

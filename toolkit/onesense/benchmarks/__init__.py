@@ -16,9 +16,11 @@ from onesense.benchmarks.translated import (
     translated_cases,
 )
 from onesense.core.errors import OnesenseError, unknown
+from onesense.core.files import digest
 from onesense.core.inventory import INVENTORY_FILES, read_senses, versioned_inventory
 from onesense.core.nouns import Case
 from onesense.core.tables import read_list
+from onesense.core.vocabulary import BUILT_IN, Vocabulary, VocabularySource, load_vocabulary
 
 BENCHMARKS = ("homonyms", "russian", "names", "tab")
 _NAMES_VERSION = "1"
@@ -30,16 +32,33 @@ class Benchmark:
     version: str
     cases: tuple[Case, ...]
 
+    def select(self, only: Sequence[str]) -> tuple[Case, ...]:
+        """The cases that `only` names, or all. Any known word can be named as a homonym."""
+        if not only:
+            return self.cases
+        further = []
+        if self.name == "homonyms" and self.version.partition("+")[0] in INVENTORY_FILES:
+            known = BUILT_IN.words.keys() - {case.id for case in self.cases}
+            asked = (word for word in map(str.casefold, only) if word in known)
+            further = homonym_cases({word: BUILT_IN.readings(word) for word in asked})
+        return select_cases([*self.cases, *further], only)
 
-def load_benchmark(name: str | Path | Benchmark, senses: str | Path | None = None) -> Benchmark:
+
+def load_benchmark(
+    name: str | Path | Benchmark,
+    senses: str | Path | None = None,
+    vocabulary: VocabularySource = None,
+) -> Benchmark:
     """A benchmark by name, or the prompts in a file.
 
     `senses` replaces the sense inventory with a file, or names a version of ours, such as "1".
+    A `vocabulary` adds its words to "homonyms", and to those that a file's prompts are read for.
     """
     if isinstance(name, Benchmark):
         return name
+    vocabulary = load_vocabulary(vocabulary)
     if name not in BENCHMARKS:
-        return file_benchmark(Path(name), senses, to_clarify=True)
+        return file_benchmark(Path(name), senses, to_clarify=True, vocabulary=vocabulary)
     if name == "tab":
         if senses:
             raise OnesenseError("--senses does not apply to TAB, which has its own readings.")
@@ -58,11 +77,19 @@ def load_benchmark(name: str | Path | Benchmark, senses: str | Path | None = Non
             else russian_equivalents(inventory)
         )
         return Benchmark("russian", version, tuple(translated_cases(chosen, inventory)))
-    return Benchmark("homonyms", version, tuple(homonym_cases(inventory)))
+    if vocabulary.own_words:  # Its rates are no longer those of the published inventory.
+        version += f"+{digest(vocabulary.own_words, length=8)}"
+    cases = homonym_cases(inventory | vocabulary.own_inventory)
+    return Benchmark("homonyms", version, tuple(cases))
 
 
 def file_benchmark(
-    path: Path, senses: str | Path | None, stored: Sequence[Case] = (), *, to_clarify: bool
+    path: Path,
+    senses: str | Path | None,
+    stored: Sequence[Case] = (),
+    *,
+    to_clarify: bool,
+    vocabulary: Vocabulary = BUILT_IN,
 ) -> Benchmark:
     """A user's prompts, or their table of words in another language."""
     if path.is_dir() or not path.exists():
@@ -74,7 +101,13 @@ def file_benchmark(
     if any(set(COLUMNS) <= row.cells.keys() for row in rows):
         chosen = equivalents_of(rows, inventory)
         return Benchmark("prompts", version, tuple(translated_cases(chosen, inventory)))
-    found = cases_of_rows(list(map(PromptRow.of, rows)), inventory, stored, to_clarify=to_clarify)
+    found = cases_of_rows(
+        list(map(PromptRow.of, rows)),
+        inventory,
+        stored,
+        to_clarify=to_clarify,
+        vocabulary=vocabulary,
+    )
     return Benchmark("prompts", version, tuple({case.id: case for case, _ in found}.values()))
 
 

@@ -11,6 +11,7 @@ from onesense.benchmarks.tab import is_tab_prompt, tab_cases
 from onesense.core.errors import OnesenseError
 from onesense.core.inventory import Inventory
 from onesense.core.nouns import Case, Reading
+from onesense.core.vocabulary import BUILT_IN, Vocabulary
 from onesense.detection import detect_if_readable
 
 logger = logging.getLogger(__name__)
@@ -35,14 +36,11 @@ def stated_case(text: str, question: str = "") -> Case:
     )
 
 
-def own_case(text: str, senses: Inventory) -> Case:
-    """A listed word with its senses, or any other prompt with all that it leaves open."""
-    if readings := senses.get(text.casefold()):
-        return Case(text.casefold(), text, "homonym", readings)
-    if found := detect_if_readable(text):
-        readings = tuple(reading for ambiguity in found for reading in ambiguity.readings)
-        return Case(text, text, found[0].kind, readings)
-    return stated_case(text)
+def _open_case(text: str, vocabulary: Vocabulary) -> Case | None:
+    """A prompt with the structure and looks that it leaves open."""
+    found = [a for a in detect_if_readable(text, vocabulary) if a.kind != "lexical"]
+    readings = tuple(reading for ambiguity in found for reading in ambiguity.readings)
+    return Case(text, text, found[0].kind, readings) if found else None
 
 
 def cases_of_rows(
@@ -51,29 +49,35 @@ def cases_of_rows(
     stored: Sequence[Case] = (),
     *,
     to_clarify: bool = False,
+    vocabulary: Vocabulary = BUILT_IN,
 ) -> list[tuple[Case, str | None]]:
     """Each row's case, and the id of the reading that the row intends, if any.
 
     A prompt that is among the `stored` cases keeps its readings. With `to_clarify`, one that has
     no homonym in doubt takes its open structure and looks, for a strategy to ask about.
     """
-    senses = PromptSenses(inventory, to_clarify=to_clarify)
+    senses = PromptSenses(inventory, vocabulary, to_clarify=to_clarify)
     alike: dict[tuple[str, str], list[PromptRow]] = defaultdict(list)
     for row in rows:
-        is_word = bool(senses.of_word(row.prompt))
-        alike[row.prompt.casefold() if is_word else row.prompt, row.question].append(row)
+        alike[row.prompt, row.question].append(row)
     by_id = {case.id: case for case in stored}
-    by_text = {c.text.casefold(): c for c in reversed(stored) if c.readings[0].kind != "stated"}
+    by_text = {c.text: c for c in reversed(stored) if c.readings[0].kind != "stated"}
     tab = _tab_cases_by_text(rows)
+    senses.read(row for row in rows if row.prompt not in by_id and row.prompt.casefold() not in tab)
     found: dict[PromptRow, tuple[Case, str | None]] = {}
     ignored: list[PromptRow] = []
     unknown_words: list[str] = []
     for (text, question), group in alike.items():
         row = _combined(group)
-        kept = by_id.get(stated_case(text, question).id) or by_text.get(text.casefold())
+        kept = by_id.get(stated_case(text, question).id) or by_text.get(text)
         if not (row.words or row.readings):
             kept = kept or tab.get(text.casefold())
-        case = kept or _new_case(row, senses, to_clarify)
+        case = kept or _new_case(row, senses, to_clarify, vocabulary)
+        if case.type == "homonym" and not kept:
+            # Text encoders tell "Turkey" from "turkey", and only one can have the word as its id.
+            names = (case.id,) if text == case.id or (case.id, "") not in alike else ()
+            case = replace(case, id=next(n for n in (*names, text, f'"{text}"') if n not in by_id))
+            by_id[case.id] = case
         intended = [_intended(case, each, is_kept=kept is not None) for each in group]
         if kept is None and all(intended):
             case = replace(case, meant=tuple(dict.fromkeys(filter(None, intended))))
@@ -98,7 +102,7 @@ def warn_of_unknown_words(words: Sequence[str]) -> None:
         more = f" and {len(words) - 10:,} more" if len(words) > 10 else ""
         logger.warning(
             "No senses are known for %s%s, so duplicates cannot be measured there. List the senses"
-            " in --senses FILE or in a 'readings' column, and use a new folder.",
+            " in --vocabulary FILE or in a 'readings' column, and use a new folder.",
             *(", ".join(map(repr, words[:10])), more),
         )
 
@@ -131,14 +135,16 @@ def _combined(rows: Sequence[PromptRow]) -> PromptRow:
     return combined
 
 
-def _new_case(row: PromptRow, senses: PromptSenses, to_clarify: bool) -> Case:
+def _new_case(
+    row: PromptRow, senses: PromptSenses, to_clarify: bool, vocabulary: Vocabulary
+) -> Case:
     stated = stated_case(row.prompt, row.question)
     readings, is_open = senses.of_row(row)
     if is_open and not row.question:
         if senses.of_word(row.prompt):
             return Case(row.prompt.casefold(), row.prompt, "homonym", readings)
         return Case(row.prompt, row.prompt, "lexical", readings)
-    if to_clarify and not row.question and (asked := own_case(row.prompt, {})) != stated:
+    if to_clarify and not row.question and (asked := _open_case(row.prompt, vocabulary)):
         return asked
     return replace(stated, readings=(*stated.readings, *readings))
 

@@ -1,28 +1,53 @@
 """The word senses that a user's prompt is judged on."""
 
+import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from onesense.benchmarks.prompt_rows import PromptRow
 from onesense.core.inventory import INVENTORY_FILES, Inventory, inventory, merged_senses
 from onesense.core.nouns import Reading
-from onesense.detection import homonym_senses, homonyms_in
-from onesense.detection.homonyms import Lean, homonyms
+from onesense.core.progress import progress
+from onesense.core.vocabulary import Vocabulary
+from onesense.detection import Detection, Findings, examine_many
 
+logger = logging.getLogger(__name__)
 _BARE_WORD_GROUP = "sense"
+# Where fewer writers mean another sense, an open prompt can still be judged as a whole.
+_EVENLY_USED = 0.8
 
 
 class PromptSenses:
-    """Senses from an inventory first, and from detection's longer word list after it."""
+    """Senses from a user's vocabulary, then from an inventory, then from the built-in words."""
 
-    def __init__(self, listed: Inventory, *, to_clarify: bool) -> None:
-        self._listed, self._to_clarify = listed, to_clarify
+    def __init__(self, listed: Inventory, vocabulary: Vocabulary, *, to_clarify: bool) -> None:
+        self._listed = listed | vocabulary.own_inventory
+        self._vocabulary, self._to_clarify = vocabulary, to_clarify
         is_ours = any(listed is inventory(version) for version in INVENTORY_FILES)
         self._users_words = () if is_ours else tuple(listed)
+        self._read: dict[str, tuple[Sequence[str], Sequence[str], Sequence[str]]] = {}
 
     def of_word(self, word: str) -> tuple[Reading, ...]:
-        return self._listed.get(word.casefold()) or homonym_senses(word)
+        return self._listed.get(word.casefold()) or self._vocabulary.readings(word)
+
+    def read(self, rows: Iterable[PromptRow]) -> None:
+        """Find the homonyms of the rows that name none, in batches."""
+        unnamed = (row.prompt for row in rows if not (row.words or self.of_word(row.prompt)))
+        prompts = [prompt for prompt in dict.fromkeys(unnamed) if prompt not in self._read]
+        found = examine_many(prompts, Detection(kinds=["lexical"], vocabulary=self._vocabulary))
+        notes: dict[str, None] = {}
+        for prompt in progress("Reading senses", prompts, delay=2) if prompts else ():
+            findings = read if isinstance(read := next(found), Findings) else Findings(prompt)
+            doubted = {each.start for each in findings.alarms} | {r.start for r in findings.risks}
+            self._read[prompt] = (
+                [word.word for word in findings.senses],
+                [word.word for word in findings.senses if word.start in doubted],
+                [word.word for word in findings.senses if word.worth_judging],
+            )
+            notes |= dict.fromkeys(findings.notes)
+        for note in notes:
+            logger.warning("%s", note)
 
     def of_row(self, row: PromptRow) -> tuple[tuple[Reading, ...], bool]:
         """The row's senses, and whether they stand in place of the prompt as a whole."""
@@ -56,22 +81,16 @@ class PromptSenses:
             return [text], True
         if own := [w for w in self._users_words if re.search(rf"\b{re.escape(w)}(e?s)?\b", text)]:
             return own, True
-        mentions = homonyms_in(row.prompt)
+        self.read([row])
+        every, in_doubt, worth_judging = self._read[row.prompt]
         if row.intended and (
-            meant := [m.word for m in mentions if find_reading(self.of_word(m.word), row.intended)]
+            meant := [word for word in every if find_reading(self.of_word(word), row.intended)]
         ):
             return list(dict.fromkeys(meant)), True
-        if in_doubt := [mention.word for mention in mentions if mention.open]:
-            # Where most writers mean one sense, the prompt can still be judged as a whole.
-            is_even = any(homonyms()[word].lean is Lean.EVEN for word in in_doubt)
-            return list(dict.fromkeys(in_doubt)), is_even or self._to_clarify
-        # Nearly every prompt has a word like "face" or "light", whose other senses nobody draws.
-        settled = (
-            mention.word
-            for mention in mentions
-            if not mention.narrowed and homonyms()[mention.word].lean is not Lean.DOMINANT
-        )
-        return list(dict.fromkeys(settled)), False
+        if in_doubt:
+            usual = (max(s.share for s in self._vocabulary.words[word]) for word in in_doubt)
+            return list(dict.fromkeys(in_doubt)), min(usual) < _EVENLY_USED or self._to_clarify
+        return list(dict.fromkeys(worth_judging)), False
 
 
 def find_reading(readings: Sequence[Reading], name: str) -> Reading | None:

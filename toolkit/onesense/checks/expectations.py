@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 from onesense.core.nouns import Case, Reading
 from onesense.core.runtime import Runtime
-from onesense.detection import homonym_senses, homonyms_in
+from onesense.core.vocabulary import VocabularySource
+from onesense.detection import Detection, Findings, WordSenses, examine_many
 from onesense.judges import UNWANTED
+from onesense.stats.metrics import sense_name
 
 _ARTICLE = re.compile(r"(?:an?|the|some|any) ", re.IGNORECASE)
-_FRAMING = r"(?:(?:an? )?(?:photo|photograph|picture|image) of )?(?:(?:an?|the|some) )?"
+_FRAMING = r"(?:(?:an? )?(?:photo|photograph|picture|image) of )?(?:(?:an?|the|some) +)?"
 
 
 @dataclass(frozen=True)
@@ -24,30 +26,50 @@ class Expectation:
 
 
 def expectations(
-    prompts: Iterable[str], avoid: Sequence[str], vocabulary: object, runtime: Runtime
+    prompts: Iterable[str], avoid: Sequence[str], vocabulary: VocabularySource, runtime: Runtime
 ) -> dict[str, Expectation]:
-    return {prompt: _expectation(prompt, avoid) for prompt in dict.fromkeys(prompts)}
+    distinct = list(dict.fromkeys(prompts))
+    read = examine_many(distinct, Detection(kinds=["lexical"], vocabulary=vocabulary), runtime)
+    return {
+        prompt: _expectation(
+            found if isinstance(found, Findings) else Findings(prompt, notes=(str(found),)), avoid
+        )
+        for prompt, found in zip(distinct, read, strict=True)
+    }
 
 
-def _expectation(prompt: str, avoid: Sequence[str]) -> Expectation:
-    words = list(dict.fromkeys(mention.word for mention in homonyms_in(prompt) if mention.open))
-    senses = [
-        replace(sense, id=sense.id if len(words) == 1 else f"{word}.{sense.id}", group=word)
-        for word in words
-        for sense in homonym_senses(word)
-    ]
-    unwanted = map(_unwanted, dict.fromkeys(" ".join(thing.split()) for thing in avoid))
-    whole = [] if words and _is_all_of(prompt, words[0]) else [_statement(prompt)]
-    case = Case(prompt, prompt, "prompt", (*whole, *senses, *unwanted))
-    return Expectation(case, tuple(reading.id for reading in whole or senses))
+def _expectation(found: Findings, avoid: Sequence[str]) -> Expectation:
+    prompt, words = found.prompt, _judged_words(found)
+    senses, ruled_out = list[Reading](), set[str]()
+    for word in words:
+        for sense in word.readings:  # Named as in a run.
+            name = sense_name(sense) if len(words) == 1 else f"{word.word}.{sense_name(sense)}"
+            senses.append(replace(sense, id=name, group=word.word))
+            ruled_out |= {name} if sense in word.ruled_out else set()
+    things = (*(denied.thing for denied in found.unwanted), *avoid)
+    unwanted = {thing.casefold(): _unwanted(" ".join(thing.split())) for thing in things}
+    is_bare = words and re.fullmatch(rf"\W*{_FRAMING}{re.escape(words[0].span)}\W*", prompt, re.I)
+    whole = [] if is_bare else [_statement(found)]
+    case = Case(prompt, prompt, "prompt", (*whole, *senses, *unwanted.values()))
+    wanted = tuple(reading.id for reading in whole or senses)
+    return Expectation(case, wanted, frozenset(ruled_out), found.notes)
 
 
-def _is_all_of(prompt: str, word: str) -> bool:
-    return bool(re.fullmatch(rf"\W*{_FRAMING}{re.escape(word)}\W*", prompt, re.IGNORECASE))
+def _judged_words(found: Findings) -> list[WordSenses]:
+    """Not a word whose uses differ: "a bat swinging a baseball bat" may well show two senses."""
+    uses = {(word.word, word.meant and word.meant.phrase) for word in found.senses}
+    words = {word.word: word for word in found.senses if word.worth_judging}
+    return [word for name, word in words.items() if sum(name == used for used, _ in uses) == 1]
 
 
-def _statement(prompt: str) -> Reading:
-    return Reading("stated", "stated", "stated", prompt, f'Does the image show "{prompt}"?', prompt)
+def _statement(found: Findings) -> Reading:
+    """Its phrase leaves out what the prompt denies, which a judge would otherwise look for."""
+    asked = found.prompt
+    for denied in found.unwanted:
+        asked = asked[: denied.start] + " " * (denied.end - denied.start) + asked[denied.end :]
+    asked = re.sub(r"\b(?:with|and|or|but) {3,}| {2,}", " ", asked).strip() or found.prompt
+    question = f'Does the image show "{asked}"?'
+    return Reading("stated", "stated", "stated", found.prompt, question, asked)
 
 
 def _unwanted(thing: str) -> Reading:

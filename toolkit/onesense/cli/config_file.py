@@ -21,7 +21,7 @@ def apply_config(path: str, options: Namespace, add_flags: AddFlags) -> dict[str
     """Fill in the `options` that the command line left out.
 
     Returns the fields of a `Request` that flags cannot express: models and judges that each have
-    their own settings, and a benchmark written out.
+    their own settings, and a benchmark or vocabulary written out.
     """
     settings, unset = _read(Path(path)), vars(_parse(path, {}, add_flags))
 
@@ -33,6 +33,9 @@ def apply_config(path: str, options: Namespace, add_flags: AddFlags) -> dict[str
     if isinstance(settings.get("benchmark"), dict):
         written = _benchmark(path, settings.pop("benchmark"))
         fields |= {} if "benchmark" in typed else {"benchmark": written}
+    if isinstance(settings.get("vocabulary"), dict):
+        own = settings.pop("vocabulary")
+        fields |= {} if "vocabulary" in typed else {"vocabulary": own}
     vars(options).update(vars(_parse(path, settings, add_flags)) | typed)
     for key, (add_group, choices_from) in _GROUPS.items():
         if entries[key] and key not in typed:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from onesense.cli import options as flags
 from onesense.cli.terminal import print_json, print_lines
-from onesense.core.errors import ModelUnavailableError, OnesenseError
+from onesense.core.errors import OnesenseError
 
 if TYPE_CHECKING:
     from onesense.detection import Detection, Findings
@@ -29,7 +29,7 @@ def add_detection_flags(parser: ArgumentParser) -> None:
     add(
         "--detector",
         choices=("model", "rules", "lm"),
-        help="a small model that weighs what the rules propose (the default), the rules alone,"
+        help="the rules with a text encoder (the default), the rules alone,"
         " or the chat model --lm, which reads any language",
     )
     add(
@@ -44,6 +44,12 @@ def add_detection_flags(parser: ArgumentParser) -> None:
         metavar="K,K",
         help="any of lexical (with risks), structural and identity (default: all)",
     )
+    add_vocabulary_flag(parser)
+
+
+def add_vocabulary_flag(parser: ArgumentParser) -> None:
+    about = "YAML with your own words, preferred senses and terms to keep"
+    parser.add_argument("--vocabulary", metavar="FILE", help=about)
 
 
 def detection_from(options: Namespace) -> "Detection":
@@ -54,7 +60,7 @@ def detection_from(options: Namespace) -> "Detection":
 
 def _detect(options: Namespace) -> int:
     from onesense.core.tables import read_list
-    from onesense.detection import examine
+    from onesense.detection import examine, examine_many
 
     detection, runtime = detection_from(options), flags.runtime_from(options)
     if detection.detector != "lm" and (detection.lm or detection.lm_url):
@@ -62,16 +68,15 @@ def _detect(options: Namespace) -> int:
     if options.file is None:
         _show(options, examine(options.prompt, detection, runtime))
         return 0
-    refused = 0
-    for row in read_list(Path(options.file), "prompt"):
-        try:
-            _show(options, examine(row["prompt"], detection, runtime))
-        except ModelUnavailableError:
-            raise
-        except OnesenseError as error:  # One unreadable line must not cost the others.
+    refused, rows = 0, read_list(Path(options.file), "prompt")
+    read = examine_many((row["prompt"] for row in rows), detection, runtime)
+    for row, found in zip(rows, read, strict=True):
+        if isinstance(found, OnesenseError):  # One unreadable line must not cost the others.
             refused += 1
-            print(f"onesense: error: {row.place}: {error}", file=sys.stderr)
-            _show_unread(options, row["prompt"], error)
+            print(f"onesense: error: {row.place}: {found}", file=sys.stderr)
+            _show_unread(options, row["prompt"], found)
+        else:
+            _show(options, found)
     return 2 if refused else 0
 
 
@@ -84,15 +89,18 @@ def _show(options: Namespace, findings: "Findings") -> None:
         label = f"{found.kind} ({found.confidence:.2f})" if found.is_alarm else found.kind
         lines.append(f'  {label}, "{found.span}": {found.question}')
         lines += [f"    - {reading.phrase}" for reading in found.readings]
-    lines += [
-        f'  risk, "{risk.span}": means {risk.intended.phrase}; models may add {risk.rival.phrase}.'
-        for risk in findings.risks
-    ]
-    print_lines(lines if lines[1:] else [*lines, "  No ambiguity found."])
+    lines += [f"  risk: {risk}" for risk in findings.risks]
+    lines += [] if lines[1:] else ["  No ambiguity found."]
+    for word in (word for word in findings.senses if word.meant and word.worth_judging):
+        assert word.meant
+        lines.append(f'  "{word.span}" is {word.meant.phrase} ({word.chances[word.meant.id]:.0%})')
+    lines += [f"  unwanted: {each.thing}" for each in findings.unwanted]
+    print_lines(lines)
 
 
 def _show_unread(options: Namespace, prompt: str, error: OnesenseError) -> None:
     if options.json:
-        print_json({"prompt": prompt, "ambiguities": None, "risks": None, "error": str(error)})
+        unknown = dict.fromkeys(("ambiguities", "risks", "senses", "unwanted"))
+        print_json({"prompt": prompt, **unknown, "error": str(error)})
     else:
         print_lines([prompt, "  Not read."])

@@ -7,6 +7,7 @@ from dataclasses import replace
 import onesense
 from onesense.cli import options as flags
 from onesense.cli.config_file import apply_config
+from onesense.cli.detection import add_vocabulary_flag
 from onesense.cli.gates import run_until_width
 from onesense.cli.reports import show_report
 from onesense.core.errors import OnesenseError
@@ -71,6 +72,7 @@ def add_choice_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--only", type=flags.comma_list, metavar="ID,ID", help="these words, cases or TAB types")
     add("--senses", metavar="F", help="a sense inventory: your own file, or 1 for our first")
+    add_vocabulary_flag(parser)
     add("--include-flagged", action="store_true", help="also draw TAB's flagged prompts")
     add("--seeds", help="such as 3, 0,2,5 or 0-49")
     flags.add_model_flags(parser)

@@ -15,8 +15,9 @@ Inventory = dict[str, tuple[Reading, ...]]
 
 DATA = Path(__file__).parent / "data"
 INVENTORY_VERSION = "2"
-# Stored runs grow on the version that they began with, so a released file never changes.
-INVENTORY_FILES = {"1": DATA / "homonyms-1.tsv", "2": DATA / "homonyms.tsv"}
+VOCABULARY_FILE = DATA / "vocabulary.tsv"
+# Stored runs grow on the version that they began with, so a released version's senses never change.
+INVENTORY_FILES = {"1": DATA / "homonyms-1.tsv", "2": VOCABULARY_FILE}
 _AUTHORS_COLUMNS = {
     "homonym": "word",
     "en_description": "description",
@@ -63,7 +64,7 @@ def read_senses(path: Path) -> Inventory:
     words: dict[str, dict[str, Reading]] = defaultdict(dict)
     left_out = set()
     for row in _rows(path):
-        word, sense = row.required("word").casefold(), _sense(row)
+        word, sense = row.required("word").casefold(), sense_of_row(row)
         if words[word].setdefault(sense.id, sense) != sense:
             raise row.error(f"{word!r} already has a different sense with the id {sense.id!r}")
         if row["left_out"].casefold() not in ("", "no", "false", "0"):
@@ -82,10 +83,11 @@ def read_senses(path: Path) -> Inventory:
 
 def _rows(path: Path) -> Iterator[TableRow]:
     for row in read_table(path, ["word", "description"], ["homonym", "en_description"]):
-        yield TableRow(row.place, {_AUTHORS_COLUMNS.get(k, k): v for k, v in row.cells.items()})
+        if path != VOCABULARY_FILE or row["benchmark"]:
+            yield TableRow(row.place, {_AUTHORS_COLUMNS.get(k, k): v for k, v in row.cells.items()})
 
 
-def _sense(row: TableRow) -> Reading:
+def sense_of_row(row: TableRow) -> Reading:
     for cell in row.cells.values():
         limits.check_prompt(cell, row.place)
     description = row.required("description")

@@ -1,18 +1,21 @@
 """The prompt model: which stretches are prose, and which are an image tool's syntax.
 
 It covers the conventions of AUTOMATIC1111, ComfyUI, Compel, NovelAI, Dynamic Prompts and
-Midjourney. Nothing is interpreted, so a prompt put together from its parts is the prompt as typed.
+Midjourney, and JSON. Nothing is interpreted, so the parts add up to the prompt as typed.
 """
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from typing import Literal, cast
+
+from onesense.core.json_prompts import json_stretches
 
 PartKind = Literal[
     "prose", "negative", "settings", "flag", "network", "link", "wildcard", "lettering", "keyword",
-    "weight",
+    "weight", "structure",
 ]  # fmt: skip
 
 _NUMBER = r"-?(?:\d+(?:\.\d*)?|\.\d+)"
@@ -48,10 +51,15 @@ _SYNTAX = re.compile(
         | (?<!\d):[ ]?{_NUMBER}(?=[ ]*(?:[,\n]|\Z|AND\b))       # crane:1.2
         | (?::[ ]?{_NUMBER}[ ]*)?(?<!\\)[)\]}}](?:\d*\.\d+|[+-]+(?!\w))?  # (crane:1.2), (crane)1.2
         | (?<!\\)[(\[{{]
-        | (?<=[a-z]{{2}})\++(?![\w+])                           # crane++
+        | (?<=[a-z]{{2}})(?:\++(?![\w+]) | -+(?=[ ,.]|\Z))      # crane++, crane-
       )
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+_SYNTAX_IN_JSON = re.compile(
+    rf"""(?P<escaped_lettering> \\"[^"]*\\" ) | (?P<structure> \\(?:u\w{{4}}|.) )
+    | {_SYNTAX.pattern}""",
+    _SYNTAX.flags,
 )
 # Quotation marks around a whole prompt came with pasting it, and mark no lettering.
 _WHOLLY_QUOTED = re.compile(r"""\s*(?:["“]([^"“”\s]*\s[^"“”]*)["”]|'([^'\s]*\s[^']*)')\s*""")
@@ -73,6 +81,12 @@ class Part:
             return 0
         return sum(map(self.text.count, "([{")) - sum(map(self.text.count, ")]}"))
 
+    @property
+    def excludes(self) -> bool:
+        """Whether it lists what is not wanted, as a negative section and `--no` do."""
+        is_flag = self.kind == "flag" and re.match(r"\W+(no|neg|negative)\b", self.text)
+        return self.kind == "negative" or bool(is_flag)
+
 
 @dataclass(frozen=True, slots=True)
 class Edit:
@@ -83,43 +97,77 @@ class Edit:
     text: str
 
 
-@lru_cache(maxsize=256)
+@dataclass(frozen=True)
+class Syntax:
+    """A prompt's `text`, and the parts that add up to it."""
+
+    text: str
+    parts: tuple[Part, ...]
+
+    @classmethod
+    def of(cls, prompt: str) -> "Syntax":
+        return cls(prompt, split_prompt(prompt))
+
+    @cached_property
+    def prose(self) -> str:
+        """The prompt with spaces in place of its syntax, so that offsets hold."""
+        return "".join(p.text if p.kind == "prose" else " " * len(p.text) for p in self.parts)
+
+    def is_prose(self, start: int, end: int) -> bool:
+        """Whether `text[start:end]` can be edited. An empty stretch can, outside syntax."""
+        return not any(p.kind != "prose" and start < p.end and p.start < end for p in self.parts)
+
+    def escaped(self, text: str, offset: int) -> str:
+        """`text` as it must be written at `offset`, which may be within a JSON value."""
+        before = (p for p in reversed(self.parts) if p.kind == "structure" and p.end <= offset)
+        quote = next((p.text[-1] for p in before if not p.text.startswith("\\")), "")
+        if quote not in ('"', "'"):
+            return text
+        return json.dumps(text, ensure_ascii=False)[1:-1].replace(
+            "'", "\\'" if quote == "'" else "'"
+        )
+
+    def edited(self, edits: Iterable[Edit]) -> str:
+        """The prompt with every edit made. Offsets are those of the prompt as given."""
+        pieces, done = [], 0
+        for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+            if not done <= edit.start <= edit.end <= len(self.text):
+                raise ValueError(f"{edit} overlaps another edit, or lies outside the prompt")
+            if not self.is_prose(edit.start, edit.end):
+                raise ValueError(f"{edit} would change the prompt's syntax")
+            pieces += [self.text[done : edit.start], self.escaped(edit.text, edit.start)]
+            done = edit.end
+        return "".join([*pieces, self.text[done:]])
+
+
 def split_prompt(prompt: str) -> tuple[Part, ...]:
     """The parts of a prompt, in order. Their texts add up to the prompt."""
-    quoted = _WHOLLY_QUOTED.fullmatch(prompt)
     parts, done = [], 0
-    inside = quoted.span(quoted.lastindex or 0) if quoted else (0, len(prompt))
-    for match in _SYNTAX.finditer(prompt, *inside):
-        parts.append(Part("prose", done, match.start(), prompt[done : match.start()]))
-        parts.append(Part(cast(PartKind, match.lastgroup), *match.span(), match[0]))
-        done = match.end()
+    for kind, start, end in _syntax_in(prompt):
+        parts.append(Part("prose", done, start, prompt[done:start]))
+        parts.append(Part(kind, start, end, prompt[start:end]))
+        done = end
     parts.append(Part("prose", done, len(prompt), prompt[done:]))
     return tuple(part for part in parts if part.text)
 
 
-def prose_only(prompt: str) -> str:
-    """The prompt with spaces in place of its syntax, so that offsets hold."""
-    return "".join(
-        part.text if part.kind == "prose" else " " * len(part.text) for part in split_prompt(prompt)
-    )
+def _syntax_in(prompt: str) -> Iterator[tuple[PartKind, int, int]]:
+    if quoted := _WHOLLY_QUOTED.fullmatch(prompt):
+        yield from _matches(_SYNTAX, prompt, *quoted.span(quoted.lastindex or 0))
+        return
+    done = 0
+    for kind, start, end in json_stretches(prompt):
+        yield from _matches(_SYNTAX, prompt, done, start)
+        if kind == "prose":
+            yield from _matches(_SYNTAX_IN_JSON, prompt, start, end)
+        else:
+            yield kind, start, end
+        done = end
+    yield from _matches(_SYNTAX, prompt, done, len(prompt))
 
 
-def is_prose(prompt: str, start: int, end: int) -> bool:
-    """Whether `prompt[start:end]` can be edited. An empty stretch can, unless it splits syntax."""
-    return not any(
-        part.kind != "prose" and start < part.end and part.start < end
-        for part in split_prompt(prompt)
-    )
-
-
-def apply_edits(prompt: str, edits: Iterable[Edit]) -> str:
-    """The prompt with every edit made. Offsets are those of the prompt as given."""
-    pieces, done = [], 0
-    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
-        if not done <= edit.start <= edit.end <= len(prompt):
-            raise ValueError(f"{edit} overlaps another edit, or lies outside the prompt")
-        if not is_prose(prompt, edit.start, edit.end):
-            raise ValueError(f"{edit} would change the prompt's syntax")
-        pieces += [prompt[done : edit.start], edit.text]
-        done = edit.end
-    return "".join([*pieces, prompt[done:]])
+def _matches(
+    syntax: re.Pattern[str], prompt: str, start: int, end: int
+) -> Iterator[tuple[PartKind, int, int]]:
+    for match in syntax.finditer(prompt, start, end):
+        yield cast(PartKind, (match.lastgroup or "").removeprefix("escaped_")), *match.span()

@@ -18,8 +18,8 @@ from onesense.detection import Findings
 from onesense.judges import JudgeSpec
 from onesense.models.generators import ModelSpec
 from onesense.prompts.answers import Answer
-from onesense.prompts.fixes import settle
 from onesense.prompts.resolving import JOINS
+from onesense.prompts.settling import settle
 from onesense.reports.tiles import Box, boxes_of
 from onesense.stats.metrics import shown_readings
 
@@ -130,7 +130,7 @@ def preview(backend: Backend, order: Order) -> Iterator[Comparison]:
         with _ending(shot):
             shot.doing = "Drawing"
             yield result
-            shot.prompt = settle(findings.prompt, [answers[phrase]], findings.risks).prompt
+            shot.prompt = settle(findings.parsed, [answers[phrase]], findings.risks).prompt
             _draw(backend, result, shot)
     yield result
 
@@ -186,7 +186,7 @@ def _steps(
 
 
 def _clarify(backend: Backend, result: Comparison, shot: Shot, steer: bool) -> None:
-    """Steering is what the guard does, so without an answer it takes the likeliest sense."""
+    """Steering is what the guard does, so without an answer it guesses as the guard would."""
     english, meaning, findings = str(result.english), result.meaning, result.findings
     answers = [*meaning.answers, *(meaning.guesses if steer else ())]
     shot.notes += meaning.notes
@@ -196,9 +196,11 @@ def _clarify(backend: Backend, result: Comparison, shot: Shot, steer: bool) -> N
         shot.prompt = english
         return
     if steer and meaning.guesses:
-        shot.notes.append("Where you gave no answer, this takes the likeliest sense.")
+        shot.notes.append("Where you gave no answer, this guesses the usual sense.")
     if steer or result.order.join == "replace":
-        fixed = settle(english, answers, findings.risks if findings else (), steer=steer)
+        read = findings or Findings(english)
+        fixed = settle(read.parsed, answers, () if read.notes else read.risks, steer=steer)
+        shot.notes += fixed.notes
         shot.prompt, shot.negative_prompt = fixed.prompt, fixed.negative_prompt
         return
     texts = [answer.text for answer in answers]

@@ -11,7 +11,7 @@ from onesense.demo import visitors
 from onesense.demo.backend import Backend
 from onesense.demo.findings import Finding, describe
 from onesense.demo.visitors import VisitorError, told_as
-from onesense.detection import homonym_senses, homonyms_in
+from onesense.detection import Detection, Findings, examine_many, homonym_senses
 from onesense.judges import JudgeSpec
 from onesense.reports.tiles import Box, boxes_of
 from onesense.stats.metrics import shown_readings
@@ -29,7 +29,9 @@ class Check:
 
 def check_image(backend: Backend, file: Path, word: str) -> Check:
     word = visitors.checked_text(word, "word", visitors.ANSWER_CHARACTERS).casefold()
-    if not homonym_senses(word) and len(named := {m.word for m in homonyms_in(word)}) == 1:
+    (found,) = examine_many([word], Detection(detector="rules"))
+    named = {each.word for each in found.senses} if isinstance(found, Findings) else set()
+    if not homonym_senses(word) and len(named) == 1:
         (word,) = named  # "Palms" and "a palm" are the word too.
     if not (senses := homonym_senses(word)):
         raise VisitorError("Name one word with several senses, such as palm, crane or bat.")

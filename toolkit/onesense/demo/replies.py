@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from onesense.benchmarks.own_prompts import own_case, stated_case
+from onesense.benchmarks.own_prompts import stated_case
 from onesense.core.inventory import inventory
 from onesense.core.nouns import Case, Reading
 from onesense.detection import Ambiguity, Findings
@@ -18,7 +18,7 @@ _NOT = "not "
 class Meaning:
     """`answers` go into the prompt. An image may show any of a group's readings that are `meant`.
 
-    `guesses` are the likeliest senses of the words that got no answer.
+    `guesses` are the usual senses of the words that got no answer and no hint from the scene.
     """
 
     answers: list[Answer] = field(default_factory=list)
@@ -72,6 +72,8 @@ def meaning_of(replies: Iterable[tuple[str, str]], findings: Findings) -> Meanin
             meaning.has_own_words = True
     for found in _unanswered(findings, meaning):
         _choose(found, denied, meaning)
+    if findings.notes:
+        meaning.guesses.clear()
     return meaning
 
 
@@ -97,7 +99,7 @@ def _choose(found: Ambiguity, denied: Sequence[Reading], meaning: Meaning) -> No
             meaning.notes.append(
                 f"Of the readings that you left open, this takes {likeliest.phrase}."
             )
-    elif found.kind == "lexical" and all(answer.about for answer in meaning.answers):
+    elif found.kind == "lexical" and not found.leans and all(a.about for a in meaning.answers):
         meaning.guesses.append(Answer(found, likeliest.phrase, is_guess=True))
 
 
@@ -122,7 +124,8 @@ def _named(text: str, ambiguities: Sequence[Ambiguity]) -> Reading | None:
 def case_to_judge(findings: Findings, meaning: Meaning, known: Case | None = None) -> Case:
     """A person's looks are judged only where the visitor has chosen them."""
     text = findings.prompt
-    if case := known or (text.casefold() in inventory() and own_case(text, inventory())):
+    listed = inventory().get(text.casefold())
+    if case := known or (listed and Case(text.casefold(), text, "homonym", listed)):
         phrases = {reading.phrase for reading in meaning.meant}
         meant = tuple(reading.id for reading in case.readings if reading.phrase in phrases)
         return replace(case, meant=meant or case.meant)

@@ -33,7 +33,7 @@ class Tools:
         return read_prompt(self._backend, prompt).as_json()
 
     def fix(self, prompt: str, negative_prompt: str = "", seed: int = 0) -> FixJson:
-        """Settle a prompt's ambiguous words in place with their likeliest senses, asking nobody.
+        """Settle a prompt's ambiguous words in place where that is safe, asking nobody.
 
         Args:
             prompt: The prompt to fix.

@@ -1,24 +1,27 @@
 """Find what a free-text prompt leaves open: word senses, sentence structure and people's looks."""
 
-from onesense.detection.ambiguity import Ambiguity, Findings, Risk
-from onesense.detection.detector import Detection, Detector, detect, detect_if_readable, examine
-from onesense.detection.homonyms import homonym_senses
-from onesense.detection.mentions import Mention, homonyms_in
-from onesense.detection.segments import Segment, scene_span, split_segments
+from onesense.detection.ambiguity import Ambiguity, Findings, Risk, Unwanted, WordSenses
+from onesense.detection.detector import (
+    Detection,
+    Detector,
+    detect,
+    detect_if_readable,
+    examine,
+    examine_many,
+    homonym_senses,
+)
 
 __all__ = [
     "Ambiguity",
     "Detection",
     "Detector",
     "Findings",
-    "Mention",
     "Risk",
-    "Segment",
+    "Unwanted",
+    "WordSenses",
     "detect",
     "detect_if_readable",
     "examine",
+    "examine_many",
     "homonym_senses",
-    "homonyms_in",
-    "scene_span",
-    "split_segments",
 ]

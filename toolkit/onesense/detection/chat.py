@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from onesense.core.errors import ItemError
 from onesense.core.nouns import Reading
-from onesense.core.prompt_syntax import prose_only
+from onesense.core.prompt_syntax import Syntax
 from onesense.detection.ambiguity import Ambiguity, AmbiguityKind, Findings, Risk
 from onesense.models.language import LanguageModel, Message, Sampling
 
@@ -112,7 +112,7 @@ def _parse(reply: str) -> _StatedFindings:
 
 def _checked(prompt: str, stated: _StatedFindings) -> Findings:
     """What the prompt bears out. A reply of which nothing holds must not pass for a clear one."""
-    prose = prose_only(prompt)
+    prose = Syntax.of(prompt).prose
     ambiguities = {
         (place, found.question): _ambiguity(prompt, place, found)
         for found in stated.ambiguities

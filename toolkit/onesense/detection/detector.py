@@ -4,22 +4,25 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import islice
 from typing import Protocol, get_args
 
-from onesense.core.errors import OnesenseError, unknown
-from onesense.core.limits import check_prompt
+from onesense.core.errors import ModelUnavailableError, OnesenseError, unknown
+from onesense.core.limits import PROMPT_CHARACTERS, check_prompt
+from onesense.core.nouns import Reading
 from onesense.core.runtime import Runtime
-from onesense.detection.ambiguity import Ambiguity, AmbiguityKind, Findings
+from onesense.core.vocabulary import Vocabulary, VocabularySource, load_vocabulary
+from onesense.detection.ambiguity import Ambiguity, AmbiguityKind, Findings, Risk
+from onesense.detection.built_in import BuiltInDetector
 from onesense.detection.chat import ChatDetector
-from onesense.detection.classifier import ModelDetector
-from onesense.detection.rules import RuleDetector
 from onesense.models.cache import PROCESS_MODELS
 from onesense.models.language import DEFAULT_LANGUAGE_MODEL, load_language_model
 from onesense.models.request_fields import RequestFields
-from onesense.models.weights import Quantization, Weights, pin
+from onesense.models.weights import Precision, Quantization, Weights, pin
 
 DETECTORS = ("model", "rules", "lm")
 KINDS: tuple[AmbiguityKind, ...] = get_args(AmbiguityKind)
+_PROMPTS_TOGETHER = 32
 
 
 class Detector(Protocol):
@@ -33,6 +36,7 @@ class Detection:
 
     `detector` is "model", "rules", "lm" or any `Detector`. "lm" asks the chat model `lm`, which
     is served at `lm_url` if that is given. Risks are reported along with the kind "lexical".
+    `vocabulary` is a YAML file or a mapping with your own words, preferred senses and kept terms.
     """
 
     detector: str | Detector = "model"
@@ -41,9 +45,12 @@ class Detection:
     lm: str | None = None
     lm_url: str | None = None
     lm_quantize: Quantization | None = None
+    lm_precision: Precision | None = None
     lm_fields: RequestFields | None = field(default=None, hash=False)
+    vocabulary: VocabularySource = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "vocabulary", load_vocabulary(self.vocabulary))
         if isinstance(self.detector, str) and self.detector not in DETECTORS:
             raise unknown("detector", self.detector, DETECTORS)
         if not 0 <= self.min_confidence <= 1:
@@ -54,25 +61,68 @@ class Detection:
             if kind not in KINDS:
                 raise unknown("kind of ambiguity", kind, KINDS)
 
+    @property
+    def words(self) -> Vocabulary:
+        return load_vocabulary(self.vocabulary)
+
+
+def with_vocabulary(detection: Detection | None, vocabulary: VocabularySource) -> Detection:
+    detection = detection or Detection()
+    return detection if vocabulary is None else replace(detection, vocabulary=vocabulary)
+
 
 def examine(
-    prompt: str, detection: Detection | None = None, runtime: Runtime | None = None
+    prompt: str,
+    detection: Detection | None = None,
+    runtime: Runtime | None = None,
+    *,
+    vocabulary: VocabularySource = None,
 ) -> Findings:
-    """A prompt's ambiguities and duplication risks. Raises OnesenseError if it was not read."""
-    detection = detection or Detection()
-    check_prompt(prompt)
-    if not prompt.strip():
-        return Findings(prompt)
-    found = _load_detector(detection, runtime or Runtime()).find(prompt)
-    kept = [
-        ambiguity
-        for ambiguity in _number_repeats(found.ambiguities)
-        if ambiguity.kind in detection.kinds and ambiguity.confidence >= detection.min_confidence
+    """All that is found in a prompt. Raises OnesenseError if it was not read."""
+    (found,) = examine_many([prompt], with_vocabulary(detection, vocabulary), runtime)
+    if isinstance(found, OnesenseError):
+        raise found
+    return found
+
+
+def examine_many(
+    prompts: Iterable[str], detection: Detection | None = None, runtime: Runtime | None = None
+) -> Iterator[Findings | OnesenseError]:
+    """For each prompt in turn, its findings or why it was not read. The model reads in batches."""
+    detection, remaining = detection or Detection(), iter(prompts)
+    while batch := list(islice(remaining, _PROMPTS_TOGETHER)):
+        detector = (
+            _load_detector(detection, runtime or Runtime()) if any(map(str.strip, batch)) else None
+        )
+        if isinstance(detector, BuiltInDetector):
+            detector.read_ahead(prompt for prompt in batch if len(prompt) <= PROMPT_CHARACTERS)
+        for prompt in batch:
+            try:
+                check_prompt(prompt)
+                found = detector.find(prompt) if detector and prompt.strip() else Findings(prompt)
+            except ModelUnavailableError:
+                raise
+            except OnesenseError as error:
+                yield error
+            else:
+                yield _reported(found, detection)
+
+
+def _reported(found: Findings, detection: Detection) -> Findings:
+    def is_kept(span: Ambiguity | Risk) -> bool:
+        return detection.words.protects(found.prompt, span.start, span.end)
+
+    ambiguities = [
+        each
+        for each in _number_repeats(found.ambiguities)
+        if each.kind in detection.kinds and each.confidence >= detection.min_confidence
+        if not is_kept(each)
     ]
-    kept.sort(key=lambda ambiguity: -ambiguity.confidence)
-    asked = {ambiguity.start for ambiguity in kept if ambiguity.kind == "lexical"}
+    ambiguities.sort(key=lambda ambiguity: -ambiguity.confidence)
+    asked = {ambiguity.start for ambiguity in ambiguities if ambiguity.kind == "lexical"}
     risks = found.risks if "lexical" in detection.kinds else ()
-    return Findings(prompt, tuple(kept), tuple(risk for risk in risks if risk.start not in asked))
+    risks = tuple(risk for risk in risks if risk.start not in asked and not is_kept(risk))
+    return replace(found, ambiguities=tuple(ambiguities), risks=risks)
 
 
 def detect(
@@ -83,23 +133,29 @@ def detect(
     kinds: Collection[str] = KINDS,
     lm: str | None = None,
     lm_url: str | None = None,
+    vocabulary: VocabularySource = None,
 ) -> list[Ambiguity]:
     """A prompt's ambiguities, the most useful first. The options are those of `Detection`."""
     detection = Detection(
         detector=detector, min_confidence=min_confidence, kinds=kinds, lm=lm, lm_url=lm_url
     )
-    return list(examine(prompt, detection).ambiguities)
+    return list(examine(prompt, detection, vocabulary=vocabulary).ambiguities)
 
 
-def detect_if_readable(prompt: str) -> list[Ambiguity]:
+def detect_if_readable(prompt: str, vocabulary: VocabularySource = None) -> list[Ambiguity]:
     """What the rules propose, for callers that go on either way and do not call a prompt clear.
 
     No model takes part, so the result is the same on every machine and fit to store in a run.
     """
     try:
-        return detect(prompt, detector="rules")
+        return detect(prompt, detector="rules", vocabulary=vocabulary)
     except OnesenseError:
         return []
+
+
+def homonym_senses(word: str, vocabulary: VocabularySource = None) -> tuple[Reading, ...]:
+    """The senses of a word as listed, in any letter case. Empty when it is no known homonym."""
+    return load_vocabulary(vocabulary).readings(word)
 
 
 def _load_detector(detection: Detection, runtime: Runtime) -> Detector:
@@ -109,7 +165,7 @@ def _load_detector(detection: Detection, runtime: Runtime) -> Detector:
         weights = _pin_language_model(detection)
         key = load_language_model, weights, runtime
         return ChatDetector(PROCESS_MODELS.get(key, lambda: load_language_model(weights, runtime)))
-    return RuleDetector() if detection.detector == "rules" else ModelDetector()
+    return BuiltInDetector(detection.words, with_model=detection.detector == "model")
 
 
 def _pin_language_model(detection: Detection) -> Weights:
@@ -118,7 +174,7 @@ def _pin_language_model(detection: Detection) -> Weights:
     name, quantize = detection.lm or DEFAULT_LANGUAGE_MODEL, detection.lm_quantize
     if detection.lm_url or detection.lm_fields:
         return pin(name, quantize=quantize, url=detection.lm_url, fields=detection.lm_fields)
-    return _pin_once(name, quantize)
+    return replace(_pin_once(name, quantize), precision=detection.lm_precision)
 
 
 @cache

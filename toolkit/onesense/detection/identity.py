@@ -5,10 +5,11 @@ Detection offers the choices. It never makes one, and never infers one from an o
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Collection, Iterator
+from itertools import pairwise, takewhile
 
 from onesense.detection.ambiguity import Ambiguity
+from onesense.detection.lexicon import is_english, look_up
 from onesense.detection.phrases import Parse, Phrase
 from onesense.detection.realisation import Claim, claim, either, name
 from onesense.detection.tokens import Tag, Token
@@ -17,11 +18,20 @@ _PRONOUN_GENDERS = {
     **dict.fromkeys(("she", "her", "herself"), "female"),
     **dict.fromkeys(("he", "his", "him", "himself"), "male"),
 }
+_ADDRESSED = re.compile(
+    r"\b(?:you(?: are| were|['’]re)|act(?:ing)? as|role\W*:|i am|i['’]m)[^.\n]*\Z"
+)
 _AGE_IN_YEARS = re.compile(r".*years?[- ]old|\d{1,2}(yo|-?something)|(mid|late|early)-\d0s")
 
 
-def find_open_identities(parsed: Parse) -> Iterator[Ambiguity]:
-    people = _people(parsed)
+def find_open_identities(parsed: Parse, things: Collection[int] = ()) -> Iterator[Ambiguity]:
+    """`things` are the offsets of words that may name a person, and do not here."""
+    people = [
+        (index, person)
+        for index, person in _people(parsed)
+        if person.head.start not in things and not _is_someone_in_particular(parsed, person)
+    ]
+    people = [(index, person) for index, person in people if _is_pictured(parsed, index, person)]
     # Each person owns the words up to the next one, so a lone person owns every tag.
     bounds = [0, *(_description_start(person) for _, person in people[1:]), len(parsed.prompt)]
     namesakes: dict[str, list[Phrase]] = defaultdict(list)
@@ -70,6 +80,45 @@ def _people(parsed: Parse) -> list[tuple[int, Phrase]]:
                 seen.add(person.text)
                 people.append((index, person))
     return people
+
+
+def _is_someone_in_particular(parsed: Parse, person: Phrase) -> bool:
+    """A name has its looks already: "Jane Altman", "the singer Jane Doe", "Lord of the Rings"."""
+    if parsed.is_proper_name(person.head):
+        return True
+    named = [token for token in person.modifiers if parsed.prompt[token.start].isupper()]
+    is_capital = parsed.prompt[person.head.start].isupper()
+    return is_capital and any(t.among("given_name") or not is_english(t.text) for t in named)
+
+
+def _is_pictured(parsed: Parse, index: int, person: Phrase) -> bool:
+    """Not who asks for the picture, makes it or will see it, nor a thing that is named so."""
+    sentence = parsed.syntax.prose[: parsed.at(index).start].casefold()
+    if _ADDRESSED.search(sentence[-60:]):
+        return False
+    if parsed.at(index - 1).text in ("for", "by", "from", "to") and not _has_an_actor(
+        parsed, index
+    ):
+        return False
+    # A word that is also a verb or adjective is often no person: "colour guides".
+    entry, is_first = look_up(person.text), not any(p.is_noun for p in parsed.phrases[:index])
+    if not (entry.verb or entry.adjective) or person.among("female", "male", "aged_person"):
+        return True
+    if _acts(parsed, index, person) or (person.opener and person.opener.text != "this"):
+        return True
+    return not person.kind_words and (is_first or not entry.adjective)
+
+
+def _has_an_actor(parsed: Parse, index: int) -> bool:
+    """Whether a figure or a thing of the scene comes earlier in the sentence."""
+    earlier = takewhile(lambda p: p.tag is not Tag.STOP, reversed(parsed.phrases[:index]))
+    return any(p.is_animate or (p.is_noun and p.among("concrete")) for p in earlier)
+
+
+def _acts(parsed: Parse, index: int, person: Phrase) -> bool:
+    verb = parsed.at(index + 1)
+    is_described = any(t.among("human_manner") or t.among("age_word") for t in person.modifiers)
+    return is_described or (verb.is_verb and verb.among("human_verb", "agent_verb", "posture_verb"))
 
 
 def _acts_like_a_person(parsed: Parse, index: int) -> bool:

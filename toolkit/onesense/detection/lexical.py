@@ -1,134 +1,198 @@
-"""Homonyms whose sense the rest of the prompt does not settle."""
+"""What follows from a homonym's chances: its senses, a question about it, or a risk."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+import math
+from dataclasses import replace
 
-from onesense.detection.ambiguity import Ambiguity
-from onesense.detection.homonyms import Homonym, Lean, homonym_of, homonyms
-from onesense.detection.phrases import Parse, Phrase
+import numpy as np
+
+from onesense.core.inventory import inventory
+from onesense.core.vocabulary import Vocabulary
+from onesense.detection.ambiguity import Ambiguity, Findings, Risk, WordSenses
+from onesense.detection.confidence import OBVIOUS, confidence_from, scene_evidence
+from onesense.detection.lexicon import look_up
 from onesense.detection.realisation import either
-from onesense.detection.scene import Scene, cue_forms, read_scene
-from onesense.detection.tokens import Tag, Token
-from onesense.detection.wordlists import words
+from onesense.detection.sense_chances import SURE, Chances, chances_from
+from onesense.detection.sense_evidence import SenseEvidence
 
-# How many specific words may stand around a homonym, as the subject and as a prop, before readers
-# assume a sense that no listed cue points to.
-_MOST_DETAIL = {Lean.EVEN: (12, 5), Lean.LEANING: (3, 2)}
-
-
-def find_homonyms(parsed: Parse) -> Iterator[Ambiguity]:
-    scene = read_scene(parsed)
-    free = {token.start for token in _free_nouns(parsed)}
-    for token in scene.content:
-        homonym = homonym_of(token)
-        if homonym is None or _is_settled_by_cues(homonym, token, scene):
-            continue
-        if _ends_a_name(parsed, token) or _is_spelled_out(parsed, token, homonym):
-            continue
-        stands_alone = scene.depicted == {token.lemma} and not parsed.has_lettering
-        if stands_alone or (token.start in free and _is_sparse(homonym, token, scene)):
-            yield _ambiguity(parsed, token, homonym, scene)
+# Models seldom draw a sense that fewer writers mean.
+_COMMON_SHARE = 0.15
+# Of a prompt's vector. A scene that only distracts from the word gives its rival less.
+_INVITING_PART = 0.25
+_NEARLY_EVERYONE, _ALL_BUT_EVERYONE = 0.93, 0.97
+_HARD_TO_PICTURE = ("abstract", "event", "shape", "substance", "time")
+_WORTH_ASKING = 0.6
+# Below this, a word is not even a proposal.
+_LEAST_DOUBT = 0.02
 
 
-def _free_nouns(parsed: Parse) -> Iterator[Token]:
-    """Nouns that grammar has not tied to one sense, as it has in "bass guitar" or "bank of fog"."""
-    for index, outer in parsed.nouns():
-        if parsed.at(index - 1).text in ("no", "without") or _has_fixed_role(parsed, index):
-            continue
-        for phrase in filter(None, (outer, outer.complement)):
-            if phrase.among("depicting"):
-                yield from phrase.kind_words[-1:]
-            if not phrase.among("medium") and not is_narrowed(phrase):
-                yield phrase.head
-    for token, following in pairwise(parsed.tokens):
-        if following.text in ("shaped", "themed", "inspired"):
-            yield token
-
-
-def _has_fixed_role(parsed: Parse, index: int) -> bool:
-    """Whether a noun is a material, a garment or a medium by its place: "made of glass"."""
-    before, link, noun = (parsed.at(index - step) for step in (2, 1, 0))
-    if before.text in ("made", "carved", "built") and link.text in ("of", "out of", "from"):
-        return noun.among("material")
-    if link.text == "in" and noun.opener is None and noun.among("material"):
-        return True  # "a bust in marble"
-    if before.is_person and link.text == "in" and noun.among("garment"):
-        return True
-    return noun.among("publication") and any(token.is_style for token in noun.modifiers)
-
-
-def _ends_a_name(parsed: Parse, token: Token) -> bool:
-    """Whether the word is the last of a name such as "Times Square"."""
-    if not parsed.is_proper_name(token):
-        return False
-    before = parsed.between(0, token.start)[-1]
-    return before.tag in (Tag.NOUN, Tag.ADJECTIVE) and parsed.prompt[before.start].isupper()
-
-
-def _is_spelled_out(parsed: Parse, token: Token, homonym: Homonym) -> bool:
-    """Whether the word before is a cue that a sense's own phrase uses: "a wax seal"."""
-    before = parsed.between(0, token.start)[-1:]
-    return any(
-        word.text in homonym.cues.get(sense.id, ()) and word.text in sense.phrase.split()
-        for word in before
-        for sense in homonym.senses
-        if not word.among("weak_cue")
+def lexical_findings(evidence: SenseEvidence, vocabulary: Vocabulary) -> Findings:
+    """The findings for one use of one word."""
+    mention, chances = evidence.mention, chances_from(evidence)
+    question = _question(evidence, chances)
+    ids = [sense.id for sense in mention.senses]
+    preferred = vocabulary.preferred.get(mention.word)
+    if preferred and _is_left_to_preference(evidence, chances, ids.index(preferred)):
+        chosen = np.array(ids) == preferred
+        chances = replace(chances, listed=SURE * chosen + (1 - SURE) * chances.listed)
+        likeliest, confidence = mention.readings[chances.likeliest], question.confidence
+        question = replace(
+            question, likeliest=likeliest, leans=False, confidence=max(confidence, _WORTH_ASKING)
+        )
+    is_proposed = question.confidence >= _LEAST_DOUBT or chances.says_nothing
+    risk = _risk(evidence, chances)
+    return Findings(
+        mention.parsed.prompt,
+        (question,) if is_proposed else (),
+        (risk,) if risk else (),
+        (_senses(evidence, chances, vocabulary),),
     )
 
 
-def is_narrowed(phrase: Phrase) -> bool:
-    """A material or a person as owner fits most senses, and so counts only where it is a cue."""
-    owner = phrase.possessor
-    return (
-        any(not (token.among("neutral") or token.among("material")) for token in phrase.kind_words)
-        or phrase.complement is not None
-        or (owner is None and phrase.is_possessed and phrase.among("body_part"))
-        or (owner is not None and not (owner.among("neutral") or owner.is_person))
-    )
+def doubt_evidence(evidence: SenseEvidence, chances: Chances) -> dict[str, float]:
+    """A question is worth asking where a second sense is likely, and the word matters."""
+    mention, phrase = evidence.mention, evidence.mention.phrase
+    following = mention.parsed.at(mention.index + 1)
+    by_share = sorted(mention.senses, key=lambda sense: sense.share)
+    modifiers = [t for t in (phrase.modifiers if phrase else ()) if not t.among("material")]
+    return scene_evidence(mention.start, mention.parsed, evidence.scene) | {
+        "second_chance": math.log(1.02 - float(chances.listed.max())),
+        "second_share": math.log(by_share[-2].share),
+        "some_sense": math.log(1.02 - chances.none),
+        "is_subject": evidence.for_none["is_subject"],
+        "has_article": bool(phrase and phrase.opener and phrase.opener.text in ("a", "an")),
+        "is_described": any(token in evidence.scene.specific for token in modifiers),
+        "is_plain_word": any(map(mention.token.among, ("neutral", "material", "style"))),
+        "senses_of_one_kind": len({sense.kind for sense in by_share[-2:]} - {""}) == 1,
+        "senses_are_things": all(sense.kind not in _HARD_TO_PICTURE for sense in by_share[-2:]),
+        "is_an_adjective_too": look_up(mention.word).adjective,
+        "hints": math.log1p(len(evidence.scene.bearing_on(mention.token, evidence.scene.specific))),
+        "does_something": following.is_verb and not following.among("neutral"),
+        "rivals_lead": evidence.lead_over(chances.likeliest),
+        "grammar_agrees": any(
+            evidence.for_senses[hint][chances.likeliest] > evidence.for_senses[hint].min()
+            for hint in ("is_named", "fits_the_sentence", "shared_words")
+        ),
+        **evidence.of_the_word,
+    }
 
 
-def cued_senses(homonym: Homonym, token: Token, scene: Scene) -> dict[str, frozenset[str]]:
-    """For each sense that the rest of the scene points to, the words that do."""
-    others = scene.bearing_on(token, scene.content)
-    forms = {form for other in others for form in cue_forms(other)}
-    return homonym.cued_by(forms - cue_forms(token))
+def can_be_asked(evidence: SenseEvidence, chances: Chances) -> bool:
+    """A name is the writer's. A word in capitals may only be stressed."""
+    mention = evidence.mention
+    is_named = mention.is_name and (mention.is_part_of_a_name or not mention.span.isupper())
+    return not (mention.is_tied or is_named or chances.stated is not None)
 
 
-def _is_settled_by_cues(homonym: Homonym, token: Token, scene: Scene) -> bool:
-    found = cued_senses(homonym, token, scene)
-    # Another homonym is no firmer ground than this one: "nuts and chips".
-    others = scene.bearing_on(token, scene.content)
-    unsure = {other.lemma for other in others if _is_even_homonym(other)}
-    if len(every := set().union(*found.values())) == 1 and every <= words("weak_cue") | unsure:
-        # A common setting can confirm the sense that readers lean to, but not overturn it.
-        return homonym.lean is not Lean.EVEN and homonym.usual in found
-    best, second = sorted([*map(len, found.values()), 0, 0], reverse=True)[:2]
-    # One cue each way is a real conflict; several each way only shows that the lists overlap.
-    return best > second or best > 1
+def is_obvious(evidence: SenseEvidence, chances: Chances) -> bool:
+    """Nearly everyone means one sense, and this scene agrees with them."""
+    share = evidence.mention.senses[chances.likeliest].share
+    return share >= _NEARLY_EVERYONE and chances.listed.max() > 2 / 3
 
 
-def _is_sparse(homonym: Homonym, token: Token, scene: Scene) -> bool:
-    """Whether the scene says too little for a reader to assume a sense."""
-    if homonym.lean not in _MOST_DETAIL:
-        return False
-    detail = len({other.lemma for other in scene.bearing_on(token, scene.specific)})
-    as_subject, as_prop = _MOST_DETAIL[homonym.lean]
-    return detail <= (as_subject if token is scene.subject else as_prop)
-
-
-def _is_even_homonym(token: Token) -> bool:
-    homonym = homonyms().get(token.lemma)
-    return token.tag is Tag.NOUN and homonym is not None and homonym.lean is Lean.EVEN
-
-
-def _ambiguity(parsed: Parse, token: Token, homonym: Homonym, scene: Scene) -> Ambiguity:
-    readings = homonym.readings
-    choices = either([sense.phrase for sense in readings])
-    question = f'Which "{homonym.word}" do you mean: {choices}?'
-    span = parsed.prompt[token.start : token.end]
-    cued = cued_senses(homonym, token, scene)
-    favoured = next(iter(cued)) if len(cued) == 1 else homonym.usual
-    likeliest = homonym.reading(favoured) or readings[0]
+def _question(evidence: SenseEvidence, chances: Chances) -> Ambiguity:
+    mention, confidence = evidence.mention, 0.0
+    if can_be_asked(evidence, chances):
+        model = "model" if evidence.encode else "rules"
+        confidence = confidence_from(f"{model}.question", doubt_evidence(evidence, chances))
+        confidence = round(confidence * (OBVIOUS if is_obvious(evidence, chances) else 1), 2)
+        confidence = max(confidence, _WORTH_ASKING * _is_open_bare_word(evidence))
+    # "Table" needs no word added to it, unless it is all that the model is given.
+    has_rival = _has_common_rival(evidence, chances) or _is_open_bare_word(evidence)
+    pairs = zip(mention.readings, mention.senses, strict=True)
+    readings = tuple(reading for reading, sense in pairs if sense.id not in evidence.denied)
     return Ambiguity(
-        "lexical", span, token.start, token.end, question, readings, likeliest=likeliest
+        "lexical",
+        mention.span,
+        mention.start,
+        mention.end,
+        f'Which "{mention.word}" do you mean: {either([each.phrase for each in readings])}?',
+        readings,
+        confidence,
+        likeliest=mention.readings[chances.likeliest],
+        leans=not (chances.says_nothing and mention.is_head and chances.none < 0.5 and has_rival),
+    )
+
+
+def _has_common_rival(evidence: SenseEvidence, chances: Chances) -> bool:
+    senses = enumerate(evidence.mention.senses)
+    return any(sense.share >= _COMMON_SHARE for n, sense in senses if n != chances.likeliest)
+
+
+def _is_open_bare_word(evidence: SenseEvidence) -> bool:
+    """With not even an article to go by, only a word that all but everyone takes one way is clear.
+
+    The benchmark's words were chosen because models draw them in two senses, so those never are.
+    """
+    mention = evidence.mention
+    if mention.parsed.prompt.strip(" \t\r\n.") != mention.span:
+        return False
+    return max(s.share for s in mention.senses) < _ALL_BUT_EVERYONE or mention.word in inventory()
+
+
+def _is_left_to_preference(evidence: SenseEvidence, chances: Chances, preferred: int) -> bool:
+    """Unless the prompt says otherwise, or has said the same already."""
+    mention = evidence.mention
+    if (
+        mention.is_tied
+        or mention.is_name
+        or not mention.is_head
+        or chances.stated is not None
+        or chances.none >= 0.5
+    ):
+        return False
+    if mention.senses[preferred].id in evidence.denied:
+        return False
+    # What the scene itself adds to each sense, apart from how usual that sense is.
+    moved = chances.listed / np.array([sense.share for sense in mention.senses])
+    is_specific = bool(evidence.scene.bearing_on(mention.token, evidence.scene.specific))
+    is_shown = (is_specific or evidence.for_senses["fits_the_sentence"].any()) and (
+        moved.max() / moved.sum() >= SURE
+    )
+    return not is_shown
+
+
+def _risk(evidence: SenseEvidence, chances: Chances) -> Risk | None:
+    """No reader doubts "a baseball bat inside a cave", yet models draw the animal as well."""
+    mention, intended = evidence.mention, chances.likeliest
+    is_named = chances.is_settled and evidence.for_senses["is_named"][intended]
+    is_stated = chances.stated is not None
+    if (
+        not (is_stated or (is_named and evidence.is_in_short_scene))
+        or mention.is_name
+        or chances.none >= 0.5
+    ):
+        return None
+    rivals = [n for n, s in enumerate(mention.senses) if n != intended and s.share >= _COMMON_SHARE]
+    parts = {rival: evidence.part_played(rival, intended) for rival in rivals}
+    # An encoder takes "not the animal" for a mention of the animal.
+    if mention.is_head and not (is_named or mention.is_compound_head):
+        parts |= {n: math.inf for n, s in enumerate(mention.senses) if s.id in evidence.denied}
+    if not mention.is_head and chances.stated is None:
+        return None
+    rival = max(parts, key=lambda rival: parts[rival], default=None)
+    if rival is None or parts[rival] < _INVITING_PART:
+        return None
+    senses = mention.readings[intended], mention.readings[rival]
+    return Risk(mention.span, mention.start, mention.end, *senses)
+
+
+def _senses(evidence: SenseEvidence, chances: Chances, vocabulary: Vocabulary) -> WordSenses:
+    mention = evidence.mention
+    overall = np.floor(1000 * chances.listed * (1 - chances.none)) / 1000
+    ruled_out = [
+        sense.id in evidence.denied or (chances.is_settled and chance < 1 - SURE)
+        for sense, chance in zip(mention.senses, chances.listed, strict=True)
+    ]
+    is_drawn = chances.none < 0.5 and (mention.is_head or chances.stated is not None)
+    is_kept = vocabulary.protects(mention.parsed.prompt, mention.start, mention.end)
+    return WordSenses(
+        mention.word,
+        mention.span,
+        mention.start,
+        mention.end,
+        mention.readings,
+        {r.id: round(float(x), 3) for r, x in zip(mention.readings, overall, strict=True)},
+        meant=mention.readings[chances.likeliest] if chances.is_settled else None,
+        ruled_out=tuple(r for r, is_out in zip(mention.readings, ruled_out, strict=True) if is_out),
+        worth_judging=is_drawn and _has_common_rival(evidence, chances) and not is_kept,
     )

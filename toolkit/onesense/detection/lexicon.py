@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from types import ModuleType
 
-from onesense.detection.wordlists import data_lines, words
+from onesense.core.vocabulary import BUILT_IN
+from onesense.detection.wordlists import words
 
 _LOADING = threading.Lock()
 
@@ -112,9 +113,8 @@ def _usual_tag(word: str, lemmas: dict[str, tuple[str, ...]]) -> str:
 
 @cache
 def _usual_nouns() -> frozenset[str]:
-    homonyms = (line.partition("\t")[0] for line in data_lines("cues.tsv"))
     listed = map(words, ("concrete", "material", "medium", "ing_noun", "usual_noun"))
-    return frozenset(homonyms).union(*listed) - words("mostly_verb")
+    return frozenset(BUILT_IN.words).union(*listed) - words("mostly_verb")
 
 
 def _tag_by_ending(word: str) -> str:

@@ -1,11 +1,12 @@
 """Group tagged tokens into the flat run of phrases that the rules read."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from dataclasses import dataclass, field
+from itertools import dropwhile, takewhile
 
+from onesense.core.prompt_syntax import Syntax
 from onesense.detection.lexicon import look_up
-from onesense.detection.segments import scene_tokens, split_segments
+from onesense.detection.segments import Segment, scene_tokens, split_segments
 from onesense.detection.tagger import tag_tokens
 from onesense.detection.tokens import Tag, Token, tokenize
 from onesense.detection.wordlists import words
@@ -129,12 +130,33 @@ class Phrase:
 
 @dataclass(frozen=True, slots=True)
 class Parse:
-    """A prompt with its tokens and phrases. Adverbs are among the tokens only."""
+    """A prompt, read once: its syntax and segments, and its scene's tokens and phrases.
 
-    prompt: str
+    Adverbs are among the tokens only.
+    """
+
+    syntax: Syntax
+    segments: list[Segment]
     tokens: list[Token]
     phrases: list[Phrase]
-    has_lettering: bool = False
+
+    @property
+    def prompt(self) -> str:
+        return self.syntax.text
+
+    @property
+    def lettering(self) -> tuple[str, ...]:
+        return tuple(segment.lettering for segment in self.segments if segment.lettering)
+
+    @property
+    def scene_span(self) -> tuple[int, int] | None:
+        """Where the scene starts, and where the first tag, credit or lettering cuts it off."""
+        rest = list(dropwhile(lambda segment: segment.role != "scene", self.segments))
+        if not rest:
+            return None
+        *_, last = takewhile(lambda segment: segment.role == "scene", rest)
+        start, cuts = rest[0].start, [s.start for s in rest if s.role == "lettering"]
+        return start, start + len(self.prompt[start : min([last.end, *cuts])].rstrip())
 
     def at(self, index: int) -> Phrase:
         """The phrase at an index, or a full stop beyond either end."""
@@ -164,18 +186,11 @@ class Parse:
         return self.at(index).tag in (Tag.STOP, Tag.COMMA, Tag.SUBORDINATOR)
 
 
-def parse(text: str) -> Parse:
-    return _group(text, tokenize(text))
-
-
-def parse_scene(prompt: str) -> Parse:
-    """The scene alone, without the prompt's style tags, credits and lettering."""
-    segments = split_segments(prompt)
-    has_lettering = any(segment.role == "lettering" for segment in segments)
-    return replace(_group(prompt, scene_tokens(prompt, segments)), has_lettering=has_lettering)
-
-
-def _group(prompt: str, tokens: list[Token]) -> Parse:
+def parse(prompt: str) -> Parse:
+    syntax = Syntax.of(prompt)
+    every_token = tokenize(syntax)
+    segments = split_segments(syntax, every_token)
+    tokens = scene_tokens(every_token, segments)
     tag_tokens(tokens)
     kept = [token for token in tokens if token.tag is not Tag.ADVERB]
     phrases: list[Phrase] = []
@@ -185,7 +200,7 @@ def _group(prompt: str, tokens: list[Token]) -> Parse:
         for phrase in _phrases_of(kept[index:end]):
             _attach(phrase, phrases)
         index = end
-    return Parse(prompt, tokens, phrases)
+    return Parse(syntax, segments, tokens, phrases)
 
 
 def _nominal_end(tokens: list[Token], start: int) -> int:

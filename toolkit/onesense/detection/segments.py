@@ -3,67 +3,77 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import dropwhile, groupby, takewhile
+from itertools import dropwhile, groupby
 from typing import Literal
 
-from onesense.core.prompt_syntax import split_prompt
+from onesense.core.prompt_syntax import Syntax
 from onesense.detection.lexicon import is_english
-from onesense.detection.tokens import Token, tokenize
+from onesense.detection.tokens import Token
 from onesense.detection.wordlists import words
 
 Role = Literal["scene", "style", "credit", "lettering"]
 
 # Matched where each quotation is a run of quotation marks. Without one, the clause is the text.
-_LETTERING = re.compile(
-    r"""(?:\b(?:that|which)[ ])?\b(?:says?|saying|reads?|reading|labell?ed|spelling)\b[ :,]*"+
-      | (?:\bwith[ ])?(?:\b(?:the|a)[ ])?\b(?:text|words?|caption|letters?|phrase)\b[ :]*"+
-      | (?:\bwith[ ])?"+(?:[ ](?:written|printed|painted))?
-          (?:[ ]on[ ]it\b|[ ]in[ \w]{0,20}[ ]letters\b)?
-      | \b(?:(?:that|which)[ ](?:says?|reads(?![ ](?:an?|the|his|her|to)\b))|saying
-          |with[ ]the[ ](?:text|words?|caption))\b[^,.;|\n]*
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
+_QUOTED = '(?P<text>"+)'
+_CAPITALS = r"(?P<text>(?-i:[A-Z][A-Z\d'’&!-]+(?:[ ][A-Z\d][A-Z\d'’&!-]*)*))\b"
+_FEW_WORDS = r"(?P<text>(?:(?!\b(?:with|has|an?|the)\b)[\w'’&!-]+[ ]){0,3}?[\w'’&!-]+)"
+# Unquoted lettering ends with its clause, or where the sentence goes on to say where it is.
+_TO_THE_END = r"""(?P<text>[^\s",.;|][^,.;|\n]*?)
+    (?=[ ](?:on|in|at|above|over|under|across|beside|near|next[ ]to)[ ](?:an?|the|it|its)\b
+      |[,.;|\n]|\Z)"""
+_LETTERING = [
+    re.compile(pattern, re.IGNORECASE | re.VERBOSE)
+    for pattern in (
+        rf"""(?:\b(?:that|which)[ ])?
+            \b(?:says?|saying|reads?|reading|labell?ed|spelling|(?:en)?titled)\b[ :,]*{_QUOTED}""",
+        rf"""(?:\bwith[ ])?(?:\b(?:the|a)[ ])?
+            \b(?:text|words?|caption|letters?|phrase)\b[ :]*{_QUOTED}""",
+        rf"""(?:\bwith[ ])?{_QUOTED}(?:[ ](?:written|printed|painted))?
+            (?:[ ]on[ ]it\b|[ ]in[ \w]{{0,20}}[ ]letters\b)?""",
+        rf"""\b(?:(?:that|which)[ ](?:says?|spells?|reads(?![ ](?:an?|the|his|her|to)\b))|saying
+            |spelling(?:[ ]out)?|(?:en)?titled|captioned|labell?ed(?![ ](?:with|parts)\b)
+            |(?:with[ ])?the[ ](?:words?|phrase|slogan|inscription)
+            |with[ ](?:the[ ])?(?:text|caption|title|name)(?![ ](?:in|on|at|and|of)\b))
+            \b[ :]+{_TO_THE_END}""",
+        rf"""\b(?:reads?|reading|says?|text|word|letters|lettering|title|name)[ :]+{_CAPITALS}""",
+        rf"""(?:\bwith[ ])?\b{_CAPITALS}[ ](?:printed|painted|engraved|embroidered|carved|stamped)\b
+            (?:[ ]on[ ]it\b)?""",
+        rf"""(?:\b(?:with|has)[ ]|^|(?<=[,.;][ ]))(?!(?:an?|the|with|has)\b){_FEW_WORDS}[ ]
+            (?:(?:written|spelled|spelt|typed|lettered)\b(?:[ ]out)?(?:[ ]on[ ]it\b)?
+              |in[ \w]{{0,20}}[ ](?:letters|lettering|font)\b)""",
+    )
+]
 _MARKS = frozenset(",.;!?")
 
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    """`prompt[start:end]`, which is what to draw ("scene") or says how to draw it."""
+    """`prompt[start:end]`, which is what to draw ("scene") or says how to draw it.
+
+    `lettering` is what a segment of that role asks to have written.
+    """
 
     role: Role
     start: int
     end: int
+    lettering: str = ""
 
 
-def split_segments(prompt: str) -> list[Segment]:
+def split_segments(syntax: Syntax, tokens: list[Token]) -> list[Segment]:
     """The segments in order. Punctuation and an image tool's syntax lie between them."""
-    lettering = list(_lettering(prompt))
+    lettering = _lettering(syntax)
     segments: list[Segment] = []
-    for is_mark, run in groupby(_outside(tokenize(prompt), lettering), _is_mark):
-        for role, tokens in () if is_mark else _split_credits(prompt, list(run)):
-            role = _role_of(prompt, tokens, segments) if role == "scene" else role
-            segments.append(Segment(role, tokens[0].start, tokens[-1].end))
+    for is_mark, run in groupby(_outside(tokens, lettering), _is_mark):
+        for role, clause in () if is_mark else _split_credits(syntax.text, list(run)):
+            role = _role_of(syntax.text, clause, segments) if role == "scene" else role
+            segments.append(Segment(role, clause[0].start, clause[-1].end))
     return sorted([*segments, *lettering], key=lambda segment: segment.start)
 
 
-def scene_span(prompt: str) -> tuple[int, int] | None:
-    """Where the scene starts, and where the first tag, credit or lettering after it cuts it off."""
-    segments = split_segments(prompt)
-    first = next((i for i, segment in enumerate(segments) if segment.role == "scene"), None)
-    if first is None:
-        return None
-    *_, last = takewhile(lambda segment: segment.role == "scene", segments[first:])
-    start = segments[first].start
-    cuts = (segment.start for segment in segments[first:] if segment.role == "lettering")
-    end = min(last.end, next(cuts, last.end))
-    return start, start + len(prompt[start:end].rstrip())
-
-
-def scene_tokens(prompt: str, segments: list[Segment]) -> list[Token]:
+def scene_tokens(tokens: list[Token], segments: list[Segment]) -> list[Token]:
     """The scene's tokens, with the marks that part them."""
     left_out = [segment for segment in segments if segment.role != "scene"]
-    return list(dropwhile(_is_mark, _outside(tokenize(prompt), left_out)))
+    return list(dropwhile(_is_mark, _outside(tokens, left_out)))
 
 
 def _outside(tokens: list[Token], segments: list[Segment]) -> list[Token]:
@@ -75,16 +85,21 @@ def _is_mark(token: Token) -> bool:
     return token.text in _MARKS
 
 
-def _lettering(prompt: str) -> Iterator[Segment]:
-    fill = {"lettering": '"'}
+def _lettering(syntax: Syntax) -> list[Segment]:
+    fill = {"lettering": '"', "structure": "."}
     marked = "".join(
         part.text.replace('"', " ")
         if part.kind == "prose"
         else fill.get(part.kind, " ") * len(part.text)
-        for part in split_prompt(prompt)
+        for part in syntax.parts
     )
-    for match in _LETTERING.finditer(marked):
-        yield Segment("lettering", *match.span())
+    found: list[Segment] = []
+    for match in (match for pattern in _LETTERING for match in pattern.finditer(marked)):
+        start, end = match.span()
+        if not any(start < other.end and other.start < end for other in found):
+            text = syntax.text[slice(*match.span("text"))].strip("\\\"'“”„‘’«» ")
+            found.append(Segment("lettering", start, end, text))
+    return found
 
 
 def _split_credits(prompt: str, tokens: list[Token]) -> Iterator[tuple[Role, list[Token]]]:

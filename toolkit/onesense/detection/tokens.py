@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from onesense.core.prompt_syntax import Part, split_prompt
+from onesense.core.prompt_syntax import Part, Syntax
 from onesense.detection.wordlists import words
 
 
@@ -70,9 +70,9 @@ _MARKS = {
 _LONGEST_EXPRESSION = 4
 
 
-def tokenize(prompt: str) -> list[Token]:
+def tokenize(syntax: Syntax) -> list[Token]:
     """Tokens whose offsets point into the prompt as typed."""
-    plain = "".join(map(_as_prose, split_prompt(prompt)))
+    plain = "".join(map(_as_prose, syntax.parts))
     tokens = [Token(_normalise(match.group()), *match.span()) for match in _TOKEN.finditer(plain)]
     return _join_expressions(tokens)
 
@@ -81,6 +81,8 @@ def _as_prose(part: Part) -> str:
     """Syntax is blanked, not cut, so that offsets hold. Some of it parts the text like a comma."""
     if part.kind == "prose":
         return part.text
+    if part.kind == "structure":
+        return ".".ljust(len(part.text))
     separates = part.kind in ("flag", "keyword") or "::" in part.text
     return ("," if separates else "").ljust(len(part.text))
 

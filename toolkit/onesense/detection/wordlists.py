@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.resources import files
 
-LIST_FILES = ("grammar.txt", "people.txt", "things.txt", "style.txt", "topics.txt", "senses.txt")
+LIST_FILES = ("grammar.txt", "people.txt", "things.txt", "style.txt")
 
 
 def data_lines(name: str) -> list[str]:
@@ -17,12 +17,8 @@ def words(name: str) -> frozenset[str]:
     return _lists()[name]
 
 
-def expand(entries: str) -> frozenset[str]:
-    """Space-separated entries as a set of words: `@name` stands for a list, `_` for a space."""
-    return _expand(entries, _lists())
-
-
 def _expand(entries: str, lists: dict[str, frozenset[str]]) -> frozenset[str]:
+    """Space-separated entries as a set of words: `@name` stands for a list, `_` for a space."""
     found: set[str] = set()
     for entry in entries.split():
         found |= lists[entry[1:]] if entry.startswith("@") else {entry.replace("_", " ")}

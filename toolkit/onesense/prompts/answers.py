@@ -9,7 +9,16 @@ from onesense.core.limits import check_prompt
 from onesense.core.nouns import Reading, Turn
 from onesense.detection import Ambiguity
 from onesense.detection.lexicon import look_up
-from onesense.prompts.noun_phrases import NounPhrase, forms_of, read_noun_phrase, short_name
+from onesense.detection.wordlists import words as word_list
+from onesense.prompts.noun_phrases import (
+    NounPhrase,
+    forms_of,
+    has_word,
+    opens_tail,
+    read_noun_phrase,
+    short_name,
+    singular_of,
+)
 from onesense.prompts.words import content_words, plain_words, words
 
 _PREAMBLE = re.compile(r"^(?:i meant?|it['’]s|it is|like|as in)\s+", re.IGNORECASE)
@@ -17,6 +26,11 @@ _IN_A_SENTENCE = re.compile(
     r"[,;:.!?]\s|n['’]t\b|\b(?:is|are|was|were|has|have|does|do|should|not|no|i|it|they|both)\b",
     re.IGNORECASE,
 )
+_SAID_OF_SOMEONE = re.compile(r"^(she|he|they)(?:['’](?:s|re)| is| are)\s+", re.IGNORECASE)
+_GENDERS = {"she": "female", "woman": "female", "women": "female"} | dict.fromkeys(
+    ("he", "man", "men"), "male"
+)
+_ABOUT_PEOPLE = ("female", "male", "other_gender", "age_word", "aged_person", "skin_word")
 _LOOKS = re.compile(
     r"(?:the|his|her|their|my|our) (?P<person>.+?) (?:"
     r"(?:is|are) (?:an? )?(?P<adjective>female|male|young|old)s?"
@@ -84,21 +98,44 @@ def sense_named(about: Ambiguity, text: str) -> Reading | None:
 
 
 def own_name(homonym: str, text: str) -> NounPhrase | None:
-    """A writer's own words for a thing, or None where they are a sentence."""
+    """The word as a writer's own words qualify it, or None where they are a sentence."""
     text = _PREAMBLE.sub("", text.strip()).rstrip(".!")
-    if says_nothing(text) or _IN_A_SENTENCE.search(text):
+    if not (around := _around_a_noun(text)):
         return None
     name = read_noun_phrase(text)
-    if look_up(name.head.casefold()).usual in ("VBN", "VBG", "IN", "RB"):  # "made of paper"
-        return None
-    noun = look_up(homonym.casefold()).noun or homonym
-    if name.head.casefold() in ("one", "ones", "kind"):  # "the paper one"
-        return NounPhrase("a", name.modifiers, noun, name.tail)
-    if not name.tail and look_up(name.head.casefold()).usual.startswith("JJ"):  # "wooden"
-        return NounPhrase("a", (*name.modifiers, name.head), noun)
-    # "The heron" picks a kind of thing, and leaves the prompt's own article standing.
+    # "A heron" names the thing that is wanted, while "a toy" and "origami" say what the word is.
+    things = word_list("concrete") - word_list("material") - word_list("depicting")
+    is_the_thing = name.article in ("a", "an") and singular_of(name.head) in things
+    if not (is_the_thing or has_word(" ".join(around[0]), homonym)) and text.isascii():
+        return NounPhrase("a", around[0], singular_of(homonym), around[1])
+    # "The origami crane" picks a kind of thing, and leaves the prompt's own article standing.
     is_kind = name.article in ("", "the") and not look_up(name.head.casefold()).plural
     return replace(name, article="a") if is_kind and text.isascii() else name
+
+
+def own_looks(person: str, text: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+    """What a short answer about a person puts before and after the word for them."""
+    text = _SAID_OF_SOMEONE.sub(r"\1 ", _PREAMBLE.sub("", text.strip()).rstrip(".!"))
+    text = re.sub(r"(?<!with )\b(\w+) skin(?: colou?r)?\b", r"\1-skinned", text.replace(",", ""))
+    if not (around := _around_a_noun(re.sub(r"^they ", "", text, flags=re.IGNORECASE))):
+        return None
+    left_out = {"a", "an", "and", "person", *words(person)}
+    before = [_GENDERS.get(w.casefold(), w) for w in around[0] if w.casefold() not in left_out]
+    return tuple(before), around[1]
+
+
+def _around_a_noun(text: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+    """The words of a short answer that go before a noun, and those that go after it."""
+    if says_nothing(text) or _IN_A_SENTENCE.search(text):
+        return None
+    first, *rest = text.split()
+    takes_object = look_up(first.casefold()).usual in ("VBG", "VBN") and bool(rest)
+    is_object = takes_object and (rest[0] in ("a", "an") or not rest[0][0].islower())
+    if opens_tail(first) or is_object or (takes_object and opens_tail(rest[0])):
+        return (), (first.casefold(), *rest)
+    name = read_noun_phrase(text)
+    is_stand_in = name.head.casefold() in ("one", "ones", "kind")  # "the paper one"
+    return (*name.modifiers, *([] if is_stand_in else [name.head])), name.tail
 
 
 def says_nothing(text: str) -> bool:
@@ -132,10 +169,20 @@ def _by_question(turn: Turn, asked: Sequence[tuple[Ambiguity, Reading]]) -> Answ
 
 def _meant_for(text: str, candidates: Sequence[Ambiguity], is_addressed: bool) -> Ambiguity | None:
     lexical = [about for about in candidates if about.kind == "lexical"]
+    people = [about for about in candidates if about.kind == "identity"]
     matches = (
         *(about for about in candidates if any(r.phrase == text for r in about.readings)),
         *(about for about in lexical if sense_named(about, text)),
+        *(people if _is_about_looks(text) else ()),
         *(about for about in lexical if own_name(about.span, text)),
         *(candidates if is_addressed else ()),
+        *(about for about in people if len(candidates) == 1 and own_looks(about.span, text)),
     )
     return matches[0] if matches else None
+
+
+def _is_about_looks(text: str) -> bool:
+    """Whether it opens as "female" and "an old woman" do, with words that describe people."""
+    before, _ = own_looks("", text) or ((), ())
+    listed = frozenset().union(*map(word_list, _ABOUT_PEOPLE)) - word_list("colour")
+    return bool(before) and all(w.casefold() in listed or w.endswith("-skinned") for w in before)

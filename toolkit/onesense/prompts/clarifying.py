@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Literal
 
 from onesense.core.nouns import Case, Turn
+from onesense.core.vocabulary import Vocabulary
 from onesense.detection import Ambiguity, detect_if_readable
 from onesense.prompts.answers import Answer
 from onesense.prompts.few_shot import Mode, Shot, continue_shots
@@ -33,11 +34,13 @@ def propose(prompts: Sequence[str], rewriter: "Rewriter") -> list[list[str]]:
     assert clarifier
     if clarifier.source == "few-shot":
         return continue_shots(prompts, clarifier.shots, clarifier.mode, rewriter.language_model)
-    return [_from_detection(prompt, clarifier.mode) for prompt in prompts]
+    return [_from_detection(prompt, clarifier.mode, rewriter.vocabulary) for prompt in prompts]
 
 
-def _from_detection(prompt: str, mode: Mode) -> list[str]:
-    readings = [reading for found in detect_if_readable(prompt) for reading in found.readings]
+def _from_detection(prompt: str, mode: Mode, vocabulary: Vocabulary) -> list[str]:
+    readings = [
+        reading for found in detect_if_readable(prompt, vocabulary) for reading in found.readings
+    ]
     if mode == "setups":
         return [reading.phrase for reading in readings]
     return [reading.question for reading in readings[: 1 if mode == "question" else None]]

@@ -7,19 +7,19 @@ from typing import Literal
 
 from onesense.core import limits
 from onesense.core.errors import OnesenseError
-from onesense.core.nouns import Reading
-from onesense.core.prompt_syntax import prose_only
 from onesense.core.runtime import Runtime
-from onesense.detection import Ambiguity, Detection, Findings, examine
+from onesense.core.vocabulary import VocabularySource
+from onesense.detection import Ambiguity, Detection, Findings, WordSenses, examine
+from onesense.detection.denials import listed_denials
+from onesense.detection.detector import with_vocabulary
+from onesense.detection.sense_grammar import denied_senses
 from onesense.prompts.answers import Answer
-from onesense.prompts.fixes import Change, Fix, settle
-from onesense.prompts.noun_phrases import forms_of, short_name
+from onesense.prompts.fixes import Change, Fix
 from onesense.prompts.resolving import check_seed, expand
 from onesense.prompts.rewriting_options import Rewriting
 from onesense.prompts.scenes import read_scene
-from onesense.prompts.steering import excluded_words
+from onesense.prompts.settling import settle
 from onesense.prompts.users import typed_answer
-from onesense.prompts.words import words
 
 Action = Literal["fix", "expand", "ask", "report"]
 Ask = Callable[[Ambiguity], str | None]
@@ -34,17 +34,19 @@ def fix(
     detection: Detection | None = None,
     rewriting: Rewriting = Rewriting(),
     runtime: Runtime | None = None,
+    vocabulary: VocabularySource = None,
 ) -> Fix:
     """What the guard would send, with nobody to ask.
 
-    An ambiguous word becomes its likeliest sense in place, a duplication risk is spelled out, and
-    with `steer` the rival senses are added to `negative_prompt`. A prompt of one ambiguous word is
-    expanded by the language model, with `seed`. Open structure and identity are left `unresolved`.
+    A word of which the scene says nothing takes its usual sense in place, as a guess. A duplication
+    risk is spelled out. With `steer`, the rivals of each fix are added to `negative_prompt`. A
+    prompt of one ambiguous word is expanded by the language model, with `seed`. A word whose scene
+    only leans to a sense is left `unresolved`, as are open structure and identity.
     A failed language model, or a prompt that cannot be read, gives a note and no error.
     """
     limits.check_prompt(prompt)
     limits.check_prompt(negative_prompt or "", "The negative prompt")
-    fixer = Fixer("fix", None, seed, detection or Detection(), rewriting, runtime)
+    fixer = Fixer("fix", None, seed, with_vocabulary(detection, vocabulary), rewriting, runtime)
     return fixer.fix(prompt, negative_prompt, steer)
 
 
@@ -63,15 +65,17 @@ class Fixer:
     def fix(self, prompt: str, negative_prompt: str | None, steer: bool) -> Fix:
         findings, notes = self._examine(prompt)
         unchanged = Fix(prompt, prompt, negative_prompt, (), findings.ambiguities, notes)
-        if self.action == "report":
-            risks = (
-                f'"{risk.span}" means {risk.intended.phrase}; models may add {risk.rival.phrase}.'
-                for risk in findings.risks
-            )
-            return replace(unchanged, notes=(*notes, *risks))
-        plain = re.findall(r"\w+", prose_only(prompt))
-        is_bare_word = self.action == "fix" and len(plain) == 1
-        if findings.alarms and (self.action == "expand" or is_bare_word):
+        if self.action == "report" or (findings.notes and self.action != "ask"):
+            return replace(unchanged, notes=(*notes, *map(str, findings.risks)))
+        is_bare_word = len(re.findall(r"\w+", findings.parsed.syntax.prose)) == 1
+        # A language model would pick a sense of its own, whatever is preferred or ruled out.
+        is_free = is_bare_word and not any(
+            word.ruled_out
+            or word.word in self.detection.words.preferred
+            or _ruled_out(word, self.detection, negative_prompt)
+            for word in findings.senses
+        )
+        if findings.alarms and (self.action == "expand" or (self.action == "fix" and is_free)):
             try:
                 return self._expanded(unchanged)
             except Exception as error:  # Whatever a model or its server does, a picture is drawn.
@@ -79,20 +83,22 @@ class Fixer:
             if self.action == "expand":
                 return replace(unchanged, notes=notes)
         answers = self._answers(findings, negative_prompt)
+        risks = () if findings.notes else findings.risks
         fixed = settle(
-            prompt, answers, findings.risks, steer=steer, negative_prompt=negative_prompt
+            findings.parsed, answers, risks, steer=steer, negative_prompt=negative_prompt
         )
         answered = [answer.about for answer in answers]
         unresolved = tuple(found for found in findings.ambiguities if found not in answered)
-        return replace(fixed, unresolved=unresolved, notes=notes)
+        return replace(fixed, unresolved=unresolved, notes=(*notes, *fixed.notes))
 
     def _examine(self, prompt: str) -> tuple[Findings, tuple[str, ...]]:
         try:
-            return examine(prompt, self.detection, self.runtime), ()
+            findings = examine(prompt, self.detection, self.runtime)
         except Exception as error:
             if self.detection.detector != "lm" and not isinstance(error, OnesenseError):
                 raise
             return Findings(prompt), (f"The prompt was not checked. {error}",)
+        return findings, findings.notes
 
     def _expanded(self, unchanged: Fix) -> Fix:
         prompt = unchanged.original
@@ -107,32 +113,29 @@ class Fixer:
 
     def _answers(self, findings: Findings, negative_prompt: str | None) -> list[Answer]:
         if self.ask is None:
-            excluded = excluded_words(findings.prompt, negative_prompt)
-            lexical = (found for found in findings.ambiguities if found.kind == "lexical")
-            # A word that recurs means one thing, or the negative prompt would undo the prompt.
-            meant: dict[tuple[str, ...], str] = {}
-            return [
-                Answer(found, meant.setdefault(_senses(found), _likeliest(found, excluded)), True)
-                for found in lexical
-            ]
+            return _guesses(findings, self.detection, negative_prompt)
         turns = (
             (found, typed_answer(found.question, self.ask(found))) for found in findings.ambiguities
         )
         return [Answer(found, turn.answer) for found, turn in turns if turn.answer]
 
 
-def _senses(found: Ambiguity) -> tuple[str, ...]:
-    return tuple(reading.phrase for reading in found.readings)
+def _guesses(findings: Findings, detection: Detection, negative_prompt: str | None) -> list[Answer]:
+    """Never a sense that the negative prompt rules out, while another is left."""
+    words, guesses = {word.start: word for word in findings.senses}, []
+    for found in findings.ambiguities:
+        if found.kind != "lexical" or found.leans:
+            continue
+        sense = found.likeliest or found.readings[0]
+        if word := words.get(found.start):
+            denied = _ruled_out(word, detection, negative_prompt)
+            left = (reading for reading in word.readings if reading.id not in denied)
+            sense = max(left, key=lambda reading: word.chances[reading.id])
+        guesses.append(Answer(found, sense.phrase, is_guess=True))
+    return guesses
 
 
-def _likeliest(found: Ambiguity, excluded: set[str]) -> str:
-    """Never a sense that the writer has ruled out, as "--no bird" does, while another is left."""
-    excluded = excluded - set(forms_of(found.span))
-    senses = [found.likeliest or found.readings[0], *found.readings]
-    allowed = (s for s in senses if excluded.isdisjoint(_nouns_for(found.span, s)))
-    return next(allowed, senses[0]).phrase
-
-
-def _nouns_for(homonym: str, sense: Reading) -> list[str]:
-    name = short_name(homonym, sense)
-    return words(f"{sense.id} {' '.join(name.modifiers[-1:])} {name.head}")
+def _ruled_out(word: WordSenses, detection: Detection, negative_prompt: str | None) -> set[str]:
+    senses = detection.words.words.get(word.word, ())
+    denied = denied_senses(word.word, senses, listed_denials(negative_prompt or ""))
+    return {f"{word.word}.{sense}" for sense in denied}

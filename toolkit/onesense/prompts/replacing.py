@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from onesense.core.prompt_syntax import Edit, is_prose, prose_only
+from onesense.core.prompt_syntax import Edit, Syntax
 from onesense.detection.lexicon import is_english, look_up
-from onesense.detection.tagger import tag_tokens
-from onesense.detection.tokens import Tag, Token, tokenize
+from onesense.detection.phrases import Parse
+from onesense.detection.tokens import Tag, Token
 from onesense.detection.wordlists import words as word_list
 from onesense.prompts.noun_phrases import NounPhrase, forms_of, indefinite_article
 from onesense.prompts.words import words
@@ -24,7 +24,7 @@ _POSSESSIVE = re.compile(r"['’][sS]\b|(?<=[sS])['’](?!\w)")
 class Place:
     """Where a noun, `prompt[start:end]`, stands in its phrase."""
 
-    prompt: str
+    syntax: Syntax
     start: int
     end: int
     opener: Token | None
@@ -32,12 +32,16 @@ class Place:
     following: Token | None
 
     @property
+    def prompt(self) -> str:
+        return self.syntax.text
+
+    @property
     def span(self) -> str:
         return self.prompt[self.start : self.end]
 
     @property
     def is_whole_prompt(self) -> bool:
-        return words(prose_only(self.prompt)) == words(self.span)
+        return words(self.syntax.prose) == words(self.span)
 
     @property
     def is_verb(self) -> bool:
@@ -58,7 +62,7 @@ class Place:
     @property
     def modifies_next(self) -> bool:
         """As in "a crane's neck", "crane-shaped" and "a crane logo"."""
-        if _POSSESSIVE.match(self.prompt, self.end) or self.prompt.startswith("-", self.end):
+        if _POSSESSIVE.match(self.prompt, self.end) or self.syntax.prose.startswith("-", self.end):
             return True
         return self.following is not None and self.following.tag is Tag.NOUN
 
@@ -72,12 +76,11 @@ class Place:
         """The place one word wider, unless syntax lies between the two."""
         start = self.modifiers[-1].start
         wider = replace(self, start=start, modifiers=self.modifiers[:-1])
-        return wider if is_prose(self.prompt, start, self.end) else None
+        return wider if self.syntax.is_prose(start, self.end) else None
 
 
-def place_of(prompt: str, start: int, end: int) -> Place:
-    tokens = tokenize(prompt)
-    tag_tokens(tokens)
+def place_of(parsed: Parse, start: int, end: int) -> Place:
+    tokens = parsed.tokens
     before = [token for token in tokens if token.end <= start]
     first = len(before)
     while first and _is_modifier(before, first - 1):
@@ -85,7 +88,7 @@ def place_of(prompt: str, start: int, end: int) -> Place:
     openers = (Tag.DETERMINER, Tag.POSSESSIVE, Tag.NUMBER, Tag.GENITIVE)
     opener = before[first - 1] if first and before[first - 1].tag in openers else None
     following = next((token for token in tokens if token.start >= end), None)
-    return Place(prompt, start, end, opener, tuple(before[first:]), following)
+    return Place(parsed.syntax, start, end, opener, tuple(before[first:]), following)
 
 
 def rename(place: Place, name: NounPhrase) -> list[Edit]:
@@ -108,18 +111,26 @@ def rename(place: Place, name: NounPhrase) -> list[Edit]:
             text = f"{indefinite_article(text)} {text}"
     if ending := _POSSESSIVE.match(place.prompt, end):
         wanted = ending[0][0] + ("" if name.is_plural and text.endswith("s") else "s")
-        if wanted != ending[0].casefold() and is_prose(place.prompt, *ending.span()):
+        if wanted != ending[0].casefold() and place.syntax.is_prose(*ending.span()):
             text, end = text + wanted, ending.end()
-    return [*_article_edits(place, name), Edit(place.start, end, _in_case(place, text))]
+    return [*_article_edits(place, name), _weighted(place, end, _in_case(place, text))]
 
 
-def qualify(place: Place, adjectives: Sequence[str]) -> list[Edit]:
-    """Put adjectives before the noun: "a nurse" becomes "an old nurse"."""
-    name = NounPhrase("a", tuple(adjectives), place.span)
-    added = _in_case(place, " ".join(adjectives))
+def qualify(place: Place, before: Sequence[str], after: Sequence[str] = ()) -> list[Edit]:
+    """Put words around the noun: "a nurse" becomes "an old nurse with a beard"."""
+    name = NounPhrase("a", tuple(before), place.span)
     moves_capital = _opens_sentence(place) and place.span.istitle() and not _is_title(place)
-    noun = place.span.casefold() if moves_capital else place.span
-    return [*_article_edits(place, name), Edit(place.start, place.end, f"{added} {noun}")]
+    noun = place.span.casefold() if moves_capital and before else place.span
+    added = [_in_case(place, " ".join(before))] if before else []
+    text = " ".join([*added, noun, *after])
+    return [*_article_edits(place, name), _weighted(place, place.end, text)]
+
+
+def _weighted(place: Place, end: int, text: str) -> Edit:
+    """The weight in "crane++" is on one word, so several that take its place need brackets."""
+    signs = (part.start for part in place.syntax.parts if not part.text.strip("+-"))
+    is_weighted = end in signs and not place.syntax.is_prose(end, end + 1)
+    return Edit(place.start, end, f"({text})" if is_weighted and " " in text else text)
 
 
 def _is_modifier(tokens: list[Token], index: int) -> bool:
@@ -196,7 +207,7 @@ def _in_case(place: Place, text: str) -> str:
 
 
 def _opens_sentence(place: Place) -> bool:
-    return prose_only(place.prompt)[: place.start].rstrip(" \"“'‘")[-1:] in (
+    return place.syntax.prose[: place.start].rstrip(" \"“'‘")[-1:] in (
         "",
         ".",
         "!",
@@ -207,6 +218,6 @@ def _opens_sentence(place: Place) -> bool:
 
 def _is_title(place: Place) -> bool:
     """Whether the words after the noun have capitals too: "Crane At Dawn"."""
-    clause = re.split(r"[,.;\n]", prose_only(place.prompt)[place.end :], maxsplit=1)[0]
+    clause = re.split(r"[,.;\n]", place.syntax.prose[place.end :], maxsplit=1)[0]
     later = [word for word in re.findall(r"[^\W\d_]{2,}", clause) if word not in _SMALL_WORDS]
     return bool(later) and all(word[0].isupper() for word in later)

@@ -8,12 +8,13 @@ from functools import lru_cache
 from onesense.core import limits
 from onesense.core.errors import ItemError, OnesenseError, unknown
 from onesense.core.runtime import Runtime
+from onesense.core.vocabulary import VocabularySource
 from onesense.detection import Detection, detect_if_readable, examine
 from onesense.models.cache import PROCESS_MODELS
 from onesense.prompts import answer_joins, expansion
 from onesense.prompts.answers import answers_to, given_answers, says_nothing
 from onesense.prompts.clarifying import ask_about_each, converse
-from onesense.prompts.fixes import Fix, settle
+from onesense.prompts.fixes import Fix
 from onesense.prompts.rewriter import Rewriter, RewriteSpec
 from onesense.prompts.rewriting_options import (
     Rewriting,
@@ -21,6 +22,7 @@ from onesense.prompts.rewriting_options import (
     resolve_clarifier,
     resolve_parts,
 )
+from onesense.prompts.settling import settle
 from onesense.prompts.strategies import strategy_named
 from onesense.prompts.users import TerminalUser, User
 
@@ -69,6 +71,7 @@ def clarify(
     detection: Detection | None = None,
     rewriting: Rewriting = Rewriting(),
     runtime: Runtime | None = None,
+    vocabulary: VocabularySource = None,
 ) -> str:
     """Ask `user`, by default the person at the terminal, and return the prompt with the answers.
 
@@ -78,14 +81,15 @@ def clarify(
     clarifier = resolve_clarifier(rewriting, None)
     needs = _needs(join) | needed_parts(["clarifier"], clarifier, []) - {"user_model"}
     rewriter = rewriter_for(rewriting, runtime, *sorted(needs))
-    found = examine(prompt, detection, runtime).ambiguities
+    findings = examine(prompt, detection, runtime, vocabulary=vocabulary)
+    found = findings.ambiguities
     if clarifier.source == "readings":
         answers = ask_about_each(found, user)
     else:
         dialogue = converse(rewriter.proposals(prompt), clarifier.mode, user)
         answers = answers_to(dialogue, found or detect_if_readable(prompt))
     if join == "replace" or not answers:
-        return settle(prompt, answers, steer=False).prompt
+        return settle(findings.parsed, answers, steer=False).prompt
     texts = [answer.text for answer in answers]
     try:
         return getattr(answer_joins, join)(prompt, texts, 0, rewriter)
@@ -102,23 +106,25 @@ def apply_answers(
     steer: bool = True,
     detection: Detection | None = None,
     runtime: Runtime | None = None,
+    vocabulary: VocabularySource = None,
 ) -> Fix:
     """`clarify` for answers that are already known, as from a form. No language model rewrites.
 
-    An answer is one of the readings that `detect` lists, or the writer's own words. Own words are
-    for the first ambiguous word that is still open, unless `answers` maps each span to its answer.
+    An answer is one of the readings that `detect` lists, or the writer's own words, which qualify
+    the first word or person that they fit, unless `answers` maps each span to its answer.
     With `steer`, the senses that were not chosen are added to `negative_prompt`.
     """
     answers = [answers] if isinstance(answers, str) else answers
     limits.check_limit("There are too many answers", len(answers), _MOST_ANSWERS)
     limits.check_prompt(negative_prompt or "", "The negative prompt")
-    found = examine(prompt, detection, runtime).ambiguities
+    findings = examine(prompt, detection, runtime, vocabulary=vocabulary)
+    found = findings.ambiguities
     given = given_answers(answers, found)
     if empty := [answer.text for answer in given if says_nothing(answer.text)]:
         raise OnesenseError(
             f"The answer {empty[0]!r} names no reading. Say what you mean in words."
         )
-    fixed = settle(prompt, given, steer=steer, negative_prompt=negative_prompt)
+    fixed = settle(findings.parsed, given, steer=steer, negative_prompt=negative_prompt)
     answered = [answer.about for answer in given]
     return replace(fixed, unresolved=tuple(a for a in found if a not in answered))
 

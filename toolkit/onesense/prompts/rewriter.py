@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, TypeVar
 from onesense.core.fallbacks import collecting_fallbacks, note_fallbacks
 from onesense.core.nouns import Case
 from onesense.core.runtime import Runtime
+from onesense.core.vocabulary import BUILT_IN, Vocabulary
 from onesense.models.cache import ModelCache
 from onesense.models.language import LanguageModel, load_language_model
 from onesense.models.weights import Weights
 from onesense.prompts.clarifying import Clarifier, propose
 from onesense.prompts.expansion import Expansion
 from onesense.prompts.instructed import Instructed
+from onesense.prompts.noun_phrases import WORDING
 from onesense.prompts.translation import (
     Translator,
     is_chat_model,
@@ -44,8 +46,15 @@ class Rewriter:
     """Loads each model on first use, so finished or plain work loads none."""
 
     def __init__(
-        self, spec: RewriteSpec, runtime: Runtime, models: ModelCache | None = None
+        self,
+        spec: RewriteSpec,
+        runtime: Runtime,
+        models: ModelCache | None = None,
+        *,
+        vocabulary: Vocabulary = BUILT_IN,
+        wording: int = WORDING,
     ) -> None:
+        self.vocabulary, self.wording = vocabulary, wording
         self.spec, self._runtime, self._models = spec, runtime, models or ModelCache()
         # Every seed and every intended reading of a case is asked the same.
         self._proposed = lru_cache(maxsize=1024)(self._propose)

@@ -6,21 +6,26 @@ from dataclasses import dataclass
 from itertools import accumulate, takewhile
 
 from onesense.core.errors import ItemError
-from onesense.core.prompt_syntax import Part, is_prose, split_prompt
-from onesense.detection import Segment, scene_span, split_segments
+from onesense.core.prompt_syntax import Part, Syntax
+from onesense.detection.phrases import Parse, parse
+from onesense.detection.segments import Segment
 from onesense.prompts.words import words
 
-_ENDS_SCENE = ("negative", "settings", "flag", "keyword")
+_ENDS_SCENE = ("negative", "settings", "flag", "keyword", "structure")
 
 
 @dataclass(frozen=True)
 class Scene:
     """`prompt[start:end]`, as the parts that make it up."""
 
-    prompt: str
+    syntax: Syntax
     start: int
     end: int
     parts: tuple[Part, ...]
+
+    @property
+    def prompt(self) -> str:
+        return self.syntax.text
 
     @property
     def text(self) -> str:
@@ -36,6 +41,7 @@ class Scene:
         """
         before, after = self.prompt[: self.start], self.prompt[self.end :]
         reply = reply.rstrip(".!?") if after.strip() else reply
+        reply = self.syntax.escaped(reply, self.start)
         marked = _with_syntax(reply, self.parts)
         if marked is None:
             marked = f"{self.prompt[self.start : self.end]}. {reply}"
@@ -44,14 +50,15 @@ class Scene:
 
 def read_scene(prompt: str, language: str = "en") -> Scene:
     """The first stretch that describes the picture. Raises ItemError where there is none."""
-    parts = split_prompt(prompt)
+    parsed = parse(prompt)
+    parts = parsed.syntax.parts
     described = [part for part in parts if part.kind == "prose" and words(part.text)]
     if not described:
         raise ItemError("no scene to expand: the prompt has only syntax")
     # Only in English can tags be told from the scene.
-    span = scene_span(prompt) if language == "en" else None
+    span = parsed.scene_span if language == "en" else None
     start, end = span or (described[0].start, described[-1].end)
-    lettering = _lettering_after(prompt, end) if span else None
+    lettering = _lettering_after(parsed, end) if span else None
     end = lettering.end if lettering else end
     within = takewhile(lambda p: p.kind not in _ENDS_SCENE, (p for p in parts if p.end > start))
     end = min(end, max(part.end for part in within))
@@ -68,15 +75,15 @@ def read_scene(prompt: str, language: str = "en") -> Scene:
         for p in parts
         if p.start < end and start < p.end
     )
-    return Scene(prompt, start, end, tuple(clipped))
+    return Scene(parsed.syntax, start, end, tuple(clipped))
 
 
-def _lettering_after(prompt: str, end: int) -> Segment | None:
+def _lettering_after(parsed: Parse, end: int) -> Segment | None:
     """In 'a sign that says "HI"', the clause would dangle from any other ending."""
-    for segment in split_segments(prompt):
-        is_next = segment.start >= end and not prompt[end : segment.start].strip()
+    for segment in parsed.segments:
+        is_next = segment.start >= end and not parsed.prompt[end : segment.start].strip()
         if is_next and segment.role == "lettering":
-            return None if is_prose(prompt, segment.start, segment.end) else segment
+            return None if parsed.syntax.is_prose(segment.start, segment.end) else segment
     return None
 
 

@@ -1,13 +1,11 @@
 """A negative prompt that keeps a word's other senses out of the picture."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from onesense.core.nouns import Reading
-from onesense.core.prompt_syntax import Part, split_prompt
 from onesense.detection.lexicon import look_up
-from onesense.prompts.noun_phrases import forms_of, read_noun_phrase, short_name
+from onesense.prompts.noun_phrases import forms_of, other_name, read_noun_phrase
 from onesense.prompts.words import content_words, words
 
 # In a negative prompt, these would empty the scene or say nothing.
@@ -18,18 +16,19 @@ _TOO_GENERAL = frozenset(
 
 
 def rival_terms(
-    homonym: str, intended: Reading, rivals: Iterable[Reading], prompt: str
+    homonym: str, intended: Reading, rivals: Iterable[Reading], wanted: str
 ) -> tuple[str, ...]:
     """A few words for each rival sense, none of which the picture needs.
 
     An encoder gives both senses one token, so the homonym would suppress the intended sense too:
     "construction crane" becomes "construction machine". Nor may "baseball" cost a prompt its
-    stadium, so the prompt's words and those of the intended sense are left out.
+    stadium, so the `wanted` words and those of the intended sense are left out.
     """
-    asked_for = " ".join(part.text for part in split_prompt(prompt) if not _excludes(part))
-    wanted = content_words(f"{asked_for} {intended.phrase} {short_name(homonym, intended).text}")
-    kept = {form for word in (homonym, *wanted) for form in forms_of(word)} | _TOO_GENERAL
-    return tuple(dict.fromkeys(filter(None, (_term(homonym, rival, kept) for rival in rivals))))
+    own = other_name(homonym, intended).text
+    needed = content_words(f"{wanted} {intended.phrase} {own}")
+    kept = {form for word in (*words(homonym), *needed) for form in forms_of(word)} | _TOO_GENERAL
+    terms = (_term(homonym, rival, kept) for rival in rivals)
+    return tuple(dict.fromkeys(filter(None, terms)))
 
 
 def merge_negative(given: str | None, terms: Iterable[str]) -> str | None:
@@ -41,21 +40,8 @@ def merge_negative(given: str | None, terms: Iterable[str]) -> str | None:
     return f"{given}{'' if given.rstrip().endswith(',') else ','} {added}"
 
 
-def excluded_words(prompt: str, negative_prompt: str | None) -> set[str]:
-    """What the writer has ruled out, in the negative prompt, a negative section or `--no`."""
-    texts = [part.text for part in split_prompt(prompt) if _excludes(part)]
-    found = content_words(" ".join([negative_prompt or "", *texts]))
-    return {form for word in found for form in forms_of(word)} - _TOO_GENERAL
-
-
-def _excludes(part: Part) -> bool:
-    return part.kind == "negative" or bool(
-        part.kind == "flag" and re.match(r"\W+(no|neg|negative)\b", part.text)
-    )
-
-
 def _term(homonym: str, rival: Reading, kept: set[str]) -> str:
-    name = short_name(homonym, rival)
+    name = other_name(homonym, rival)
     described = read_noun_phrase(rival.description)
     kind = described.head.casefold()
     is_kind = look_up(kind).usual.startswith("NN") and kind not in words(name.text)

@@ -9,6 +9,7 @@ from onesense.benchmarks import BENCHMARKS, Benchmark, file_benchmark, load_benc
 from onesense.core.errors import OnesenseError
 from onesense.core.inventory import INVENTORY_FILES
 from onesense.core.nouns import Case
+from onesense.core.vocabulary import BUILT_IN, Vocabulary, VocabularySource, load_vocabulary
 from onesense.detection import detect_if_readable
 from onesense.runs.spec import KEEP_STORED_CASES, Spec, refuse_changes
 from onesense.runs.strategies import with_strategies
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 def with_benchmark(spec: Spec | None, request: "Request") -> Spec:
     name, senses, only = request.benchmark, request.senses, request.only
     before = spec or Spec(benchmark="", benchmark_version="")
+    vocabulary = vocabulary_for(spec, request.vocabulary)
     to_clarify = _asks_user(with_strategies(before, request.strategies))
     if to_clarify and before.benchmark == "prompts" and not _asks_user(before):
         _warn_of_unasked(before.cases)
@@ -35,11 +37,17 @@ def with_benchmark(spec: Spec | None, request: "Request") -> Spec:
     name = name or (spec.benchmark if spec else "homonyms")
     senses = senses or (None if name == "tab" else stored_version(spec))
     if isinstance(name, Benchmark) or name in BENCHMARKS:
-        benchmark = load_benchmark(name, senses)
+        benchmark = load_benchmark(name, senses, vocabulary)
     else:
         kept = spec.cases if spec else ()
-        benchmark = file_benchmark(Path(name), senses, kept, to_clarify=to_clarify)
-    asked = Spec(benchmark=benchmark.name, benchmark_version=benchmark.version)
+        benchmark = file_benchmark(
+            Path(name), senses, kept, to_clarify=to_clarify, vocabulary=vocabulary
+        )
+    asked = Spec(
+        benchmark=benchmark.name,
+        benchmark_version=benchmark.version,
+        vocabulary=dict(vocabulary.own),
+    )
     spec = spec or asked
     refuse_changes(
         "benchmark",
@@ -47,13 +55,23 @@ def with_benchmark(spec: Spec | None, request: "Request") -> Spec:
         {"name": asked.benchmark, "version (set by --senses)": asked.benchmark_version},
         KEEP_STORED_CASES,
     )
-    cases = select_cases(benchmark.cases, only) if only else benchmark.cases
-    return spec.with_cases(cases)
+    return spec.with_cases(benchmark.select(only))
+
+
+def vocabulary_for(spec: Spec | None, given: VocabularySource) -> Vocabulary:
+    """A run keeps the vocabulary that it began with, and needs no file to grow."""
+    stored = Vocabulary(spec.vocabulary) if spec and spec.vocabulary else BUILT_IN
+    vocabulary = stored if given is None else load_vocabulary(given)
+    if spec:
+        advice = "Leave out --vocabulary to go on with the stored one, or use another folder."
+        refuse_changes("vocabulary", dict(stored.own), dict(vocabulary.own), advice)
+    return vocabulary
 
 
 def stored_version(spec: Spec | None) -> str | None:
     """The version of our inventory that a run began with, and so grows on."""
-    return spec.benchmark_version if spec and spec.benchmark_version in INVENTORY_FILES else None
+    version = spec.benchmark_version.partition("+")[0] if spec else None
+    return version if version in INVENTORY_FILES else None
 
 
 def _asks_user(spec: Spec) -> bool:

@@ -39,6 +39,7 @@ def config(folder: str | Path) -> str:
         "model": [_model(label, model) for label, model in drawn.items()],
         "judge": [_judge(label, spec.judges[label]) for label in spec.model_judges] or "none",
         **_rewriting(spec),
+        "vocabulary": spec.vocabulary or None,
         **_benchmark(spec),
     }
     text = yaml.safe_dump(_as_flags(settings), sort_keys=False, allow_unicode=True, width=100)

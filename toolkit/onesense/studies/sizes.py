@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from onesense.benchmarks import load_benchmark, select_cases
+from onesense.benchmarks import load_benchmark
 from onesense.models.model_options import Model
 from onesense.models.presets import DEFAULT_MODEL, PRESETS
 from onesense.runs.plan import Slot, parse_seeds, slots
@@ -34,11 +34,11 @@ class Estimate:
 
 def estimate(request: Request) -> Estimate:
     """The size of `request` as a new run."""
-    benchmark = load_benchmark(request.benchmark or "homonyms", request.senses)
+    benchmark = load_benchmark(request.benchmark or "homonyms", request.senses, request.vocabulary)
     spec = Spec(
         benchmark=benchmark.name,
         benchmark_version=benchmark.version,
-        cases=select_cases(benchmark.cases, request.only) if request.only else benchmark.cases,
+        cases=benchmark.select(request.only),
         seeds=(0,),  # Every seed is the same work.
         include_flagged=request.include_flagged,
     )

@@ -10,6 +10,7 @@ from onesense.core.nouns import Prompt
 from onesense.core.plugins import STRATEGIES
 from onesense.core.progress import batches, work_through
 from onesense.core.runtime import Runtime
+from onesense.core.vocabulary import load_vocabulary
 from onesense.models.cache import ModelCache
 from onesense.models.seed_batches import seeds_together
 from onesense.models.weights import Weights
@@ -25,6 +26,8 @@ from onesense.runs.trust import refuse_unnamed
 
 # A prompt, and whether it is a draft in its case's language.
 Written = tuple[Prompt, bool]
+# These ignore the seed, so a new seed gets the stored words, whichever release wrote them.
+_IN_PLACE = ("replaced", "steered")
 
 
 def rewrite_prompts(run: Run, runtime: Runtime, kept: ModelCache | None = None) -> None:
@@ -44,7 +47,13 @@ def rewrite_prompts(run: Run, runtime: Runtime, kept: ModelCache | None = None) 
     failed = [slot for slot in mine if slot.key in stored and stored[slot.key].error]
     due = [slot for slot in mine if slot.key not in stored]
     due += [slot for slot in failed if supervisors[slot.strategy].retries_failures]
-    new_rewriter = partial(Rewriter, spec, runtime)
+    new_rewriter = partial(
+        Rewriter,
+        spec,
+        runtime,
+        vocabulary=load_vocabulary(run.spec.vocabulary),
+        wording=run.spec.wording,
+    )
     strategies, rewriter = {}, (kept or ModelCache()).get("rewriter", new_rewriter)
     for name in dict.fromkeys(slot.strategy for slot in due):
         refuse_unnamed(run.spec, [Part("setting", part) for part in vars(spec)], runtime)
@@ -59,7 +68,15 @@ def rewrite_prompts(run: Run, runtime: Runtime, kept: ModelCache | None = None) 
     expanding = {name for name in supervisors if "expansion" in run.spec.strategy(name).needs}
     drops = list(dict.fromkeys(drops_of(stored.values())))
 
+    in_place = {
+        (prompt.case, prompt.strategy, prompt.intended): prompt
+        for prompt in stored.values()
+        if prompt.text and prompt.strategy in _IN_PLACE
+    }
+
     def write(slot: Slot) -> Written:
+        if earlier := in_place.get(_variant(slot)):
+            return replace(earlier, seed=slot.seed), False
         intended = slot.case.reading(slot.intended) if slot.intended else None
         user = SimulatedUser(slot.case.readings, intended, rewriter.entails)
         unbiased = replace(slot.case, meant=())

@@ -1,0 +1,148 @@
+"""What speaks for each sense of a homonym, and for none of them: grammar, and the encoder."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import SupportsFloat
+
+import numpy as np
+
+from onesense.detection import sense_grammar as grammar
+from onesense.detection.denials import Denial
+from onesense.detection.mentions import Mention
+from onesense.detection.scene import Scene
+from onesense.detection.sense_vectors import Encode, Vectors, any_caption, captions_of, vector_of
+from onesense.detection.wordlists import words
+
+# Cosines differ by hundredths, and this brings them to the size of the other evidence.
+_SCALE = 10
+_SHORT_SCENE = 10  # Specific words.
+_NEARBY = 40  # Characters.
+
+
+@dataclass(frozen=True)
+class SenseEvidence:
+    """`context` is the text that is read for the word. Without `encode`, grammar alone speaks."""
+
+    mention: Mention
+    scene: Scene
+    denials: Sequence[Denial]
+    context: str
+    encode: Encode | None
+
+    @cached_property
+    def for_senses(self) -> dict[str, Vectors]:
+        """Each kind of evidence, with a number for each sense."""
+        mention, senses = self.mention, self.mention.senses
+        found = {
+            "usual": np.log([sense.share for sense in senses]),
+            "is_named": [grammar.is_named(mention, sense) for sense in senses],
+            "fits_the_sentence": [grammar.fits_the_sentence(mention, sense) for sense in senses],
+            "has_its_capital": [grammar.has_its_capital(mention, sense) for sense in senses],
+            "shared_words": [
+                min(grammar.shared_words(mention, s, self._others), 2) for s in senses
+            ],
+        }
+        if self.encode:
+            denied = self.encode(self.corrections) if self.corrections else self._senses[:0]
+            # The more words share a vector, the less each moves it.
+            found["scene"] = self._likeness(self._prompt) * self._length
+            found["bare_word"] = self._likeness(self._bare_word)
+            found["denied_thing"] = self._likeness(denied.sum(0))
+        return {name: np.array(values, np.float32) for name, values in found.items()}
+
+    @cached_property
+    def for_none(self) -> dict[str, float]:
+        mention, phrase = self.mention, self.mention.phrase
+        found: dict[str, SupportsFloat] = {
+            "is_name": mention.is_name,
+            "is_part_of_a_name": mention.is_name and mention.is_part_of_a_name,
+            "modifies_a_noun": not (mention.is_head or mention.is_depicted),
+            "ends_a_compound": mention.is_compound_head,
+            "has_complement": bool(phrase and phrase.complement and mention.is_head),
+            "has_no_article": bool(phrase and not phrase.opener and not phrase.is_plural),
+            "is_subject": mention.token is self.scene.subject,
+            "is_named": self.for_senses["is_named"].any(),
+            "words": self._length,
+        }
+        if self.encode:
+            found["nearest_sense"] = self._likeness(self._prompt).max()
+            found["any_caption"] = float(_SCALE * self._prompt @ any_caption())
+        return {name: float(value) for name, value in found.items()}
+
+    @cached_property
+    def denied(self) -> set[str]:
+        return grammar.denied_senses(self.mention.word, self.mention.senses, self._own_denials)
+
+    @property
+    def is_in_short_scene(self) -> bool:
+        return len(self.scene.specific) <= _SHORT_SCENE
+
+    @property
+    def _own_denials(self) -> list[Denial]:
+        """In a long prompt, "no buildings" is not said of each word that can be a building."""
+        follows = (d for d in self.denials if 0 <= d.start - self.mention.end <= _NEARBY)
+        return list(self.denials if self.is_in_short_scene else (d for d in follows if d.corrects))
+
+    @property
+    def corrections(self) -> list[str]:
+        """What the word is said not to be, in words that the vocabulary does not have for it."""
+        after = (d for d in self._own_denials if d.corrects and d.start >= self.mention.end)
+        return [] if self.denied else [denial.thing for denial in after][:1]
+
+    def lead_over(self, sense: int) -> float:
+        """By how much the scene favours another sense, once half the word's own lean is gone."""
+        others = grammar.lemmas(self.context) - grammar.lemmas(self.mention.span)
+        if not self.encode or others <= words("medium"):  # "A photo of" only adds to that lean.
+            return 0.0
+        likeness = self._senses @ (self._prompt - self._bare_word / 2)
+        return float(np.delete(likeness, sense).max() - likeness[sense])
+
+    @property
+    def of_the_word(self) -> dict[str, float]:
+        """A vague word, or one whose senses look alike, leaves little to ask."""
+        if not self.encode:
+            return {}
+        first, second = np.argsort([-sense.share for sense in self.mention.senses])[:2]
+        return {
+            "senses_alike": float(self._likeness(self._senses[first])[second]),
+            "word_has_a_picture": float(self._likeness(self._bare_word).max()),
+        }
+
+    def part_played(self, rival: int, intended: int) -> float:
+        """How much of the prompt's vector the rival makes up, beside the intended sense."""
+        if not self.encode:
+            mention = self.mention
+            return float(grammar.shared_words(mention, mention.senses[rival], self._others))
+        parts = np.array([self._senses[rival], self._senses[intended], any_caption()])
+        return float(np.linalg.lstsq(parts.T, self._prompt, rcond=None)[0][0])
+
+    @cached_property
+    def _others(self) -> set[str]:
+        bearing = self.scene.bearing_on(self.mention.token, self.scene.content)
+        return {
+            t.lemma for t in bearing if not any(d.start <= t.start < d.end for d in self.denials)
+        }
+
+    @cached_property
+    def _length(self) -> float:
+        return math.log1p(len(grammar.lemmas(self.context) - grammar.lemmas(self.mention.span)))
+
+    @cached_property
+    def _senses(self) -> Vectors:
+        assert self.encode
+        return np.array([vector_of(captions_of(s), self.encode) for s in self.mention.senses])
+
+    @cached_property
+    def _prompt(self) -> Vectors:
+        assert self.encode
+        return self.encode([self.context])[0]
+
+    @cached_property
+    def _bare_word(self) -> Vectors:
+        assert self.encode
+        return vector_of([self.mention.word], self.encode)
+
+    def _likeness(self, vector: Vectors) -> Vectors:
+        return _SCALE * self._senses @ vector
