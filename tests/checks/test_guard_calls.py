@@ -16,6 +16,7 @@ from onesense.models.generators import generator_module
 from onesense.models.model_options import resolve_model
 
 QUICK = {"num_inference_steps": 1, "height": 32, "width": 32, "output_type": "np"}
+BIRD = {"prefer": {"crane": "bird"}}
 
 
 def sent(prompt=None, prompt_2=None, negative_prompt=None, negative_prompt_2=None, **more):
@@ -47,6 +48,18 @@ def test_every_negative_prompt_is_steered():
     assert draw(["a pier"], ["a bass"]) == (["a pier"], [fixed.prompt], [rivals], None)
     assert draw("a pier", "a bass", "a", "b") == ("a pier", fixed.prompt, "a", f"b, {rivals}")
     assert [fix.original for fix in fixes] == ["a bass", "a pier", "a bass", "a pier", "a bass"]
+
+
+@pytest.mark.parametrize(
+    ("settled", "word", "rival"),
+    [
+        ("a construction crane", "construction", "bird"),
+        ("a whooping crane", "bird", "construction"),
+    ],
+)
+def test_a_sense_that_one_prompt_settles_holds_in_the_other(settled, word, rival):
+    first, second, *_ = guard(sent)("a crane", settled)
+    assert word in first and rival not in first + second
 
 
 def test_a_word_in_two_prompts_is_asked_about_once():
@@ -107,3 +120,8 @@ def test_steering_adds_to_a_built_in_negative_prompt():
     assert guarded("a pier") is None
     assert guarded("a bass").startswith("The video captures")
     assert guarded("a bass").endswith(onesense.fix("a bass").negative_prompt)
+
+
+def test_the_vocabulary_chooses_the_sense():
+    assert "bird" in guard(sent, vocabulary=BIRD)("a crane")[0]
+    assert guard(sent, vocabulary={"keep": ["crane"]})("a crane")[0] == "a crane"

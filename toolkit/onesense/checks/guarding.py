@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from functools import cache, partial, wraps
@@ -16,7 +17,8 @@ from onesense.checks.draw_calls import NEGATIVE, DrawCall, Texts
 from onesense.checks.redrawing import TRIES, Try
 from onesense.core.errors import OnesenseError, unknown
 from onesense.core.runtime import Runtime
-from onesense.detection import Ambiguity, Detection, Detector
+from onesense.core.vocabulary import VocabularySource, load_vocabulary
+from onesense.detection import Ambiguity, Detection, Detector, examine
 from onesense.prompts.fixer import Action, Ask, Fixer
 from onesense.prompts.fixes import Fix
 from onesense.prompts.rewriting_options import Rewriting
@@ -49,6 +51,7 @@ def guard(
     tries: int = TRIES,
     avoid: Sequence[str] = (),
     judge: Any = None,
+    vocabulary: VocabularySource = None,
     detector: str | Detector = Detection.detector,
     min_confidence: float = Detection.min_confidence,
     kinds: Collection[str] = Detection.kinds,
@@ -71,6 +74,7 @@ def guard(
         tries: With "check", the most draws of one image.
         avoid: With "check", things that must not be seen, as in `score`.
         judge: With "check", the judge, as in `score`.
+        vocabulary: Your own words, preferred senses and terms to keep: a file or a mapping.
         detector: As in `Detection`. The detector "lm" uses the model of `rewriting`.
         min_confidence: As in `Detection`.
         kinds: As in `Detection`.
@@ -90,14 +94,17 @@ def guard(
         raise OnesenseError(f"`tries` must be a whole number from 1 up, not {tries!r}.")
     if template is not None:
         rewriting = replace(rewriting, template=template)
-    detection = Detection(detector=detector, min_confidence=min_confidence, kinds=kinds)
+    words = load_vocabulary(vocabulary)
+    detection = Detection(
+        detector=detector, min_confidence=min_confidence, kinds=kinds, vocabulary=words
+    )
     if detector == "lm":
         model = {name: value for name, value in vars(rewriting).items() if name in vars(detection)}
         detection = replace(detection, **model)
     scorer = None
     if action == "check":
         action = "ask" if ask else "fix"
-        scorer = partial(checks.score, avoid=avoid, judge=judge, runtime=runtime)
+        scorer = partial(checks.score, avoid=avoid, judge=judge, vocabulary=words, runtime=runtime)
     if runtime is None and rewriting.lm_url:
         runtime = _IMPATIENT
     fixer = Fixer(action, ask, seed, detection, rewriting, runtime)
@@ -219,6 +226,13 @@ def _fixed(given: Texts, fixer: Fixer, steer: bool) -> tuple[Texts, list[Fix]]:
 
 def _of_one_mind(fixer: Fixer, prompts: Sequence[str]) -> Fixer:
     """A sense that one of an image's prompts settles holds in all, and nothing is asked twice."""
+    meant: dict[str, str] = {}
+    for prompt in prompts if len(set(prompts)) > 1 else ():
+        with suppress(OnesenseError):  # Fixing it gives the note.
+            senses = examine(prompt, fixer.detection, fixer.runtime).senses
+            meant = {s.word: s.meant.id.rpartition(".")[2] for s in senses if s.meant} | meant
+    words = fixer.detection.words
+    words = replace(words, own={**words.own, "prefer": {**words.preferred, **meant}})
     answers: dict[str, str | None] = {}
 
     def ask_once(found: Ambiguity) -> str | None:
@@ -226,7 +240,8 @@ def _of_one_mind(fixer: Fixer, prompts: Sequence[str]) -> Fixer:
             answers[found.question] = fixer.ask(found) if fixer.ask else None
         return answers[found.question]
 
-    return replace(fixer, ask=fixer.ask and ask_once)
+    detection = replace(fixer.detection, vocabulary=words) if meant else fixer.detection
+    return replace(fixer, ask=fixer.ask and ask_once, detection=detection)
 
 
 def _left_open(fixed: Fix, action: Action) -> Iterator[str]:
