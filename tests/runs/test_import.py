@@ -35,7 +35,7 @@ def test_a_tables_prompts_get_the_readings_that_fit(cli, tab, tmp_path):
     for number in range(5):
         picture(tmp_path / f"in/{number}.png", (number, 9, 0))
     (tmp_path / "in/m.csv").write_text(
-        "File|PROMPT|Seed|question\n0.png|PALM||\n1.png|palm|0|\n2.png|null|7.0|\n"
+        "File|PROMPT|Seed|question\n0.png|palm||\n1.png|palm|0|\n2.png|null|7.0|\n"
         f"3.png|null||Is it red?\n4.png|{known.text}||\n"
     )
     run = onesense.import_images(tmp_path / "in/m.csv", tmp_path / "run")
@@ -45,6 +45,34 @@ def test_a_tables_prompts_get_the_readings_that_fit(cli, tab, tmp_path):
     assert rows["2.png"].case.readings[0].phrase == "null"
     assert rows["3.png"].case.readings[0].question == "Is it red?"
     assert rows["4.png"].case == known
+
+
+def test_a_word_in_two_letter_cases_is_two_prompts(cli, tmp_path):
+    (tmp_path / "p.txt").write_text("Turkey\nturkey\n")
+    request = onesense.Request(benchmark=tmp_path / "p.txt", models=["pictograms"], judges=[])
+    drawn = onesense.plan(tmp_path / "drawn", request).spec.cases
+    assert [case.text for case in drawn] == ["Turkey", "turkey"]
+    picture(tmp_path / "a.png")
+    (tmp_path / "m.csv").write_text("file,prompt\na.png,Turkey\na.png,turkey\n")
+    for _ in range(2):
+        run = onesense.import_images(tmp_path / "m.csv", tmp_path / "imported")
+        assert (run.spec.cases, len(list(run.rows()))) == (drawn, 2)
+
+
+def test_a_vocabularys_words_are_imported_as_a_run_has_them(cli, tmp_path):
+    senses = {"insect": "the stinger of a bee", "missile": "a shoulder-launched missile"}
+    (vocabulary := tmp_path / "v.yaml").write_text(f"words:\n  stinger: {senses}")
+    picture(tmp_path / "in/m/Stinger/0.png")
+    cli("import", tmp_path / "in", "--vocabulary", vocabulary, "--out", tmp_path / "run")
+    picture(tmp_path / "in/m/Stinger/1.png", "blue")
+    spec = onesense.import_images(tmp_path / "in", tmp_path / "run").spec
+    benchmark = onesense.load_benchmark("homonyms", vocabulary=vocabulary)
+    assert (spec.benchmark_version, spec.cases) == (
+        benchmark.version,
+        benchmark.select(["stinger"]),
+    )
+    with pytest.raises(onesense.OnesenseError, match="vocabulary has other settings"):
+        onesense.import_images(tmp_path / "in", tmp_path / "run", vocabulary={"keep": ["Mustang"]})
 
 
 def test_transparency_becomes_white(cli, tmp_path):

@@ -69,6 +69,13 @@ def test_a_words_folder_keeps_its_model_and_senses_but_not_the_prompt(tmp_path):
         assert {"bird", "machine"} <= {reading.id for reading in case.readings}
 
 
+def test_a_datasets_train_split_is_not_the_word(tmp_path):
+    for name in "ab":
+        save(tmp_path / f"in/set/train/{name}.png")
+    (tmp_path / "in/set/train/a.txt").write_text("a red fox")
+    assert imported(tmp_path / "in") == {"set/train/a.png": ("a red fox", None, 0, "imported")}
+
+
 def test_settings_that_fill_a_webps_exif_block_are_read(tmp_path):
     (tmp_path / "in").mkdir()
     Image.new("RGB", (8, 8), "red").save(tmp_path / "in/a.webp", exif=infotext("a fox", 3).encode())

@@ -37,16 +37,19 @@ def add_commands(commands: flags.Commands) -> None:
         stage.add_argument("run", metavar="RUN")
         flags.add_runtime_flags(stage)
 
-    add = flags.add_command(commands, "import", _import, "Add images made elsewhere.").add_argument
+    importing = flags.add_command(commands, "import", _import, "Add images made elsewhere.")
+    add = importing.add_argument
     add(
         "source",
         metavar="SOURCE",
-        help="a folder <model>/<word>/<seed>.png, a dataset, or a table with file, prompt and"
-        " optionally model, seed, word, question, readings, intended",
+        help="a folder of images with their prompts (in metadata, a .txt, an imagefolder's table or"
+        " <model>/<word>/<seed>.png), a dataset, or a table with file, prompt and optionally"
+        " model, seed, negative_prompt, word, question, readings, intended",
     )
     add("--out", required=True, metavar="RUN")
     add("--senses", metavar="F", help="a sense inventory: your own file, or 1 for our first")
-    add("--label", help="the model of table rows that name none")
+    add_vocabulary_flag(importing)
+    add("--label", help="the model of images that name none")
     add("--benchmark", metavar="B", help="the part to take of a dataset with several")
 
 
@@ -148,6 +151,7 @@ def _import(options: Namespace) -> None:
         options.source,
         options.out,
         senses=options.senses,
+        vocabulary=options.vocabulary,
         label=options.label,
         benchmark=options.benchmark,
     )

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from onesense.core.errors import OnesenseError
+from onesense.core.vocabulary import VocabularySource
 from onesense.datasets.layout import is_dataset
 from onesense.runs.importing import import_files
 from onesense.runs.store import Run
@@ -13,23 +14,26 @@ def import_images(
     folder: str | Path,
     *,
     senses: str | Path | None = None,
+    vocabulary: VocabularySource = None,
     label: str | None = None,
     benchmark: str | None = None,
 ) -> Run:
     """Copy images into the run in `folder`. Every file is checked before any is stored.
 
-    `label` names the model of a table's rows that name none. `benchmark` chooses among those of a
-    built dataset.
+    `source` is a folder of images that carry their prompts, a table of files, or a built dataset.
+    `vocabulary` adds words of your own, and `label` names the model of images that name none.
+    `benchmark` chooses among those of a built dataset.
     """
     if not is_dataset(Path(source)):
         if benchmark:
             raise OnesenseError(
                 f"--benchmark applies to a dataset that onesense built, not {source}."
             )
-        return import_files(source, folder, senses, label)
-    if senses or label:
+        return import_files(source, folder, senses, label, vocabulary)
+    if senses or label or vocabulary is not None:
         raise OnesenseError(
-            "A dataset has its own readings and models: leave out --senses and --label."
+            "A dataset has its own readings and models: leave out --senses, --vocabulary and"
+            " --label."
         )
     from onesense.datasets.importing import import_dataset  # pyarrow is slow to import.
 

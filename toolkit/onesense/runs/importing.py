@@ -8,16 +8,18 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from onesense.benchmarks import load_benchmark
 from onesense.benchmarks.own_prompts import cases_of_rows, warn_of_unknown_words
 from onesense.benchmarks.tab import TAB_VERSION, is_tab_prompt
 from onesense.core.errors import OnesenseError
 from onesense.core.files import digest
-from onesense.core.inventory import INVENTORY_FILES, Inventory, versioned_inventory
+from onesense.core.inventory import INVENTORY_FILES, versioned_inventory
 from onesense.core.nouns import Case, ImageRecord, Origin, Prompt
 from onesense.core.pictures import is_black, read_picture
 from onesense.core.progress import progress
+from onesense.core.vocabulary import Vocabulary, VocabularySource
 from onesense.models.generators import BLANK, IMPORTED, ModelSpec
-from onesense.runs.cases import stored_version
+from onesense.runs.cases import stored_version, vocabulary_for
 from onesense.runs.plan import image_path
 from onesense.runs.sources import FOLDER_NAMES, SourceImage, list_source
 from onesense.runs.spec import Spec
@@ -27,27 +29,33 @@ logger = logging.getLogger(__name__)
 
 
 def import_files(
-    source: str | Path, folder: str | Path, senses: str | Path | None, label: str | None
+    source: str | Path,
+    folder: str | Path,
+    senses: str | Path | None,
+    label: str | None,
+    given: VocabularySource,
 ) -> Run:
     """Copy a folder's or a table's images into a run. All are checked before any is stored."""
     run = open_if_run(Path(folder))
-    inventory, version = versioned_inventory(senses or stored_version(run.spec if run else None))
+    senses = senses or stored_version(run.spec if run else None)
+    inventory, version = versioned_inventory(senses)
+    vocabulary = vocabulary_for(run.spec if run else None, given)
     stored = run.spec.cases if run else ()
     if run and version in INVENTORY_FILES and version != (stored_version(run.spec) or version):
         raise OnesenseError(
             f"This run's senses are version {run.spec.benchmark_version}, not {version}."
             " Leave out --senses, or use another folder."
         )
-    images = list_source(Path(source), label or "imported", inventory)
+    images = list_source(Path(source), label or "imported", {*inventory, *vocabulary.own_words})
     # A user's own senses are checked against the stored ones, and refused where they differ.
     kept = [c for c in stored if version in INVENTORY_FILES or c.id not in inventory]
-    found = _cases(images, inventory, kept)
+    found = cases_of_rows([image.row for image in images], inventory, kept, vocabulary=vocabulary)
     cases = list(dict.fromkeys(case for case, _ in found))
     if Path(source).is_dir():
         words = {image.row.prompt for image in images if image.read_from == FOLDER_NAMES}
         stated = (case.text for case in cases if case.readings[-1].kind == "stated")
         warn_of_unknown_words([text for text in stated if text in words])
-    run = run or Run(Path(folder), _new_spec(cases, version))
+    run = run or Run(Path(folder), _new_spec(cases, senses, vocabulary))
     spec = _with_models(run.spec.with_cases(cases), images)
     new = _new_records(run, images, found, _checked_hashes(images))
     run.save_spec(spec)
@@ -64,23 +72,14 @@ def import_files(
     return run
 
 
-def _cases(
-    images: Sequence[SourceImage], inventory: Inventory, kept: Sequence[Case]
-) -> list[tuple[Case, str | None]]:
-    """As `run` builds them, with a word in lower case as the benchmark has it."""
-    rows = [
-        replace(row, prompt=row.prompt.casefold()) if row.prompt.casefold() in inventory else row
-        for row in (image.row for image in images)
-    ]
-    return cases_of_rows(rows, inventory, kept)
-
-
-def _new_spec(cases: Sequence[Case], inventory_version: str) -> Spec:
+def _new_spec(cases: Sequence[Case], senses: str | Path | None, vocabulary: Vocabulary) -> Spec:
     if all(case.type == "homonym" for case in cases):
-        return Spec(benchmark="homonyms", benchmark_version=inventory_version)
-    if all(is_tab_prompt(case.text) for case in cases):
-        return Spec(benchmark="tab", benchmark_version=TAB_VERSION)
-    return Spec(benchmark="prompts", benchmark_version=inventory_version)
+        name, version = "homonyms", load_benchmark("homonyms", senses, vocabulary).version
+    elif all(is_tab_prompt(case.text) for case in cases):
+        name, version = "tab", TAB_VERSION
+    else:
+        name, version = "prompts", versioned_inventory(senses)[1]
+    return Spec(benchmark=name, benchmark_version=version, vocabulary=dict(vocabulary.own))
 
 
 def _with_models(spec: Spec, images: Sequence[SourceImage]) -> Spec:

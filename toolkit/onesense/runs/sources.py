@@ -139,15 +139,18 @@ def _by_folder_names(
         if file.count("/") == 2:
             folders[unicodedata.normalize("NFC", file.split("/")[1])].append(file)
     named = {}
-    for word, files in folders.items():
-        words = (word.casefold(),) if word.casefold() in homonyms else ()
+    for name, files in folders.items():
+        is_known = name.casefold() in homonyms
+        word = name.casefold() if is_known else name
+        mentions = re.compile(rf"(?<!\w){re.escape(word)}(e?s)?(?!\w)", re.IGNORECASE).search
         prompts = [image.row.prompt for file in files if (image := found[file])]
-        in_prompt = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)", re.IGNORECASE).search
-        if prompts and not words and not any(map(in_prompt, prompts)):
+        # "train" is a homonym, but more often a dataset's split.
+        if prompts and not any(map(mentions, prompts)) and (word == "train" or not is_known):
             continue
         for file in files:
             model = file.split("/")[0]
             if image := found[file]:
+                words = (word,) if is_known and mentions(image.row.prompt) else ()
                 named[file] = replace(image, model=model, row=replace(image.row, words=words))
             else:
                 row, seed = PromptRow(str(root / file), word), _seed(Path(file).stem)
