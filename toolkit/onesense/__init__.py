@@ -4,11 +4,6 @@
 onesense costs nothing.
 """
 
-import sys
-
 import lazy_loader
 
-from onesense._aliases import AliasImporter
-
-sys.meta_path.insert(0, AliasImporter())
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

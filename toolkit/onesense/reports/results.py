@@ -31,7 +31,6 @@ from onesense.reports.shapes import (
     Report,
     StoppedEarly,
 )
-from onesense.reports.spreadsheets import report_csv as report_csv
 from onesense.runs.spec import Spec
 from onesense.runs.status import Problem, problems
 from onesense.runs.store import Row, Run, open_run
