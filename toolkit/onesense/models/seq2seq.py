@@ -1,8 +1,10 @@
 """An encoder-decoder model run through transformers, for paraphrasing and translating."""
 
+import re
 import threading
 from typing import Any
 
+from langcodes import standardize_tag
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from onesense.core.errors import ItemError, OnesenseError
@@ -12,6 +14,7 @@ from onesense.models.pretrained import load_pretrained
 from onesense.models.weights import Weights
 
 _PARAPHRASE = "Combine these sentences into one sentence, keeping every detail:"
+_LANGUAGE_TOKEN = re.compile(r"(?P<code>[a-z]{2,3})_[A-Z][A-Za-z]+")  # rus_Cyrl, ru_RU
 _BEAMS = 4
 _MAX_TOKENS = 200
 
@@ -44,14 +47,11 @@ class Seq2SeqModel:
             return self._beams(text)[0]  # Marian models know one direction only.
 
     def _source_code(self, language: str, english: str) -> str:
-        from babel.core import get_global
-
         if english == "__en__" and f"__{language}__" in self._vocabulary:
             return language
-        aliases = get_global("language_aliases")  # Maps "rus" to "ru".
         for token in sorted(self._vocabulary):
-            code, _, region = token.partition("_")
-            if region[:1].isupper() and aliases.get(code, code) == language:
+            found = _LANGUAGE_TOKEN.fullmatch(token)
+            if found and standardize_tag(found["code"], macro=True) == language:  # "rus" is "ru".
                 return token
         raise OnesenseError(f"The translator {self._name} does not know the language {language!r}.")
 
