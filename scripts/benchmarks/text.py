@@ -1,34 +1,59 @@
 """Detection and few-shot questions."""
 
-import operator
 import os
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import onesense
 from benchmarks.timing import ROOT, Options, race
 from onesense.core.tables import read_table
+from onesense.detection import Detection, Findings
+from onesense.detection.sense_vectors import ENCODER
+from onesense.models.cache import PROCESS_MODELS
 from onesense.models.language import Reply, load_language_model
+from onesense.models.text_encoder import TextEncoder
 from onesense.models.weights import pin
 from onesense.prompts.few_shot import continue_shots, read_shots
 
 _GPT2 = "openai-community/gpt2"
 
 
-def detect(options: Options) -> dict[str, Any]:
-    """Its target is a time. The rules alone are a yardstick, and propose all that it reports."""
-    table = read_table(ROOT / "tests/data/held_out_prompts.tsv", ["prompt"])
-    prompts = [row["prompt"] for row in table]
+def fix_one(options: Options) -> dict[str, Any]:
+    """All that the guard does to a short prompt with a homonym, beside one pass of the encoder."""
+    encoder, prompts = TextEncoder(ENCODER), _with_homonyms()
 
-    def spans(detector: str, start: int) -> dict[str, set[str]]:
-        found = {prompt: onesense.detect(prompt, detector=detector) for prompt in prompts[start::5]}
-        return {prompt: {each.span for each in found[prompt]} for prompt in found}
+    def fixed(start: int) -> dict[str, bool]:
+        return {prompt: bool(onesense.fix(prompt).prompt) for prompt in prompts[start::5]}
 
-    onesense.detect("a crane beside a lorry")  # The model loads here, outside the timing.
-    sides = partial(spans, "model"), partial(spans, "rules")
-    return race(range(5), *sides, "the rules with no model", operator.le)
+    def encoded(start: int) -> dict[str, bool]:
+        return {prompt: bool(encoder.forward([prompt]).any()) for prompt in prompts[start::5]}
+
+    measured = race(range(5), fixed, encoded, "one pass of SigLIP's text tower")
+    return measured | {"passes": round(1 / measured["ratio"], 2)}
+
+
+def detect_file(options: Options) -> dict[str, Any]:
+    prompts = _with_homonyms()
+
+    def likeliest(found: Iterable[Any]) -> dict[str, list[str]]:
+        PROCESS_MODELS.peek((TextEncoder, ENCODER)).remembered.clear()
+        return {f.prompt: [max(w.chances, key=w.chances.get) for w in f.senses] for f in found}
+
+    def together(start: int) -> dict[str, list[str]]:
+        return likeliest(onesense.examine_many(prompts[start::5]))
+
+    def singly(start: int) -> dict[str, list[str]]:
+        return likeliest(map(onesense.examine, prompts[start::5]))
+
+    return race(range(5), together, singly, "one prompt at a time")
+
+
+def _with_homonyms() -> list[str]:
+    onesense.fix("a crane beside a lorry")  # The model loads here, outside the timing.
+    table = read_table(ROOT / "tests/detection/sense_prompts.tsv", ["prompt"])
+    read = onesense.examine_many((row["prompt"] for row in table), Detection(detector="rules"))
+    return [found.prompt for found in read if isinstance(found, Findings) and found.senses][::10]
 
 
 class _OneAtATime:

@@ -102,11 +102,21 @@ def _is_pictured(parsed: Parse, index: int, person: Phrase) -> bool:
         return False
     # A word that is also a verb or adjective is often no person: "colour guides".
     entry, is_first = look_up(person.text), not any(p.is_noun for p in parsed.phrases[:index])
+    following = parsed.between(person.head.end, person.head.end + 2)[:1]
+    if any(_is_described_by_it(token, entry.adjective) for token in following):
+        return False
     if not (entry.verb or entry.adjective) or person.among("female", "male", "aged_person"):
         return True
     if _acts(parsed, index, person) or (person.opener and person.opener.text != "this"):
         return True
     return not person.kind_words and (is_first or not entry.adjective)
+
+
+def _is_described_by_it(following: Token, can_describe: bool) -> bool:
+    """As in "teacher outfits", "a hero shot" and "an official embossed seal"."""
+    if following.among("garment") or following.is_style:
+        return following.tag is not Tag.ING and not following.among("wearing_verb")
+    return can_describe and following.tag in (Tag.ADJECTIVE, Tag.NOUN)
 
 
 def _has_an_actor(parsed: Parse, index: int) -> bool:

@@ -29,19 +29,19 @@ class TextEncoder:
             _TextTower, AutoTokenizer, weights, Runtime(device="cpu")
         )
         self._lock = threading.Lock()
-        self._vectors: OrderedDict[str, NDArray[np.float32]] = OrderedDict()
+        self.remembered: OrderedDict[str, NDArray[np.float32]] = OrderedDict()
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         with self._lock:
-            new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
+            new = [text for text in dict.fromkeys(texts) if text not in self.remembered]
             for start in range(0, len(new), _BATCH):
                 batch = new[start : start + _BATCH]
-                self._vectors.update(zip(batch, self.forward(batch), strict=True))
-            vectors = np.array([self._vectors[text] for text in texts])
+                self.remembered.update(zip(batch, self.forward(batch), strict=True))
+            vectors = np.array([self.remembered[text] for text in texts])
             for text in texts:
-                self._vectors.move_to_end(text)
-            while len(self._vectors) > _REMEMBERED:
-                self._vectors.popitem(last=False)
+                self.remembered.move_to_end(text)
+            while len(self.remembered) > _REMEMBERED:
+                self.remembered.popitem(last=False)
         return vectors
 
     def forward(self, texts: Sequence[str]) -> NDArray[np.float32]:
