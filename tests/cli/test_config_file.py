@@ -5,6 +5,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from onesense.cli import build_parser, config_file
 from onesense.runs.plan import format_seeds, parse_seeds
 from support import user_code
 
@@ -73,7 +74,17 @@ def test_a_named_benchmark_is_printed_by_name(cli, here):
     ("text", "cause"),
     [
         ("modle: sdxl", "Did you mean: mode, model"),
-        ("size: large", "invalid int value: 'large'"),
+        ("size: large", "'size' cannot be 'large'"),
+        ("dtype: half", "'float32', 'float16' or 'bfloat16'"),
+        ("model: a\nmodels: [b]", "'model' and 'models' are the same setting"),
+        ("seeds: 1\nSeeds: 2", "'seeds' and 'Seeds' are the same setting"),
+        ("model: [{name: a, model: b}]", "'name' and 'model' are the same setting"),
+        ("only:\n# - palm", "'only' is empty"),
+        ("only: ' , '", "'only' is empty"),
+        ("model: []", "'model' is empty"),
+        ("seeds: []", "'seeds' is empty"),
+        ("model: [{name: a, seeds: 3}]", "Unknown setting 'seeds'"),
+        ("lm-field: [fast]", "write NAME=VALUE"),
         ("size: [1, 2]", "takes one value"),
         ("model: a\nmodel: b", "sets 'model' twice"),
         ("model: [{steps: 3}]", "needs a 'model'"),
@@ -90,6 +101,28 @@ def test_a_bad_file_is_refused_by_cause(cli, here, text, cause):
     (here / "run.yaml").write_text(text)
     assert cause in cli("run", "--config", "run.yaml", "--out", "a", code=2).err
     assert not (here / "a").exists()
+
+
+def test_every_flag_of_a_plan_is_a_setting():
+    flags = vars(build_parser().parse_args(["plan"]))
+    assert flags.keys() - {"handler", "config"} == config_file._RUN.keys()
+
+
+def test_entries_take_the_command_line_then_their_own_then_shared_settings(here):
+    (here / "run.yaml").write_text(
+        "steps: 5\nguidance: 7\nmodels: [a, {name: b, steps: 2, guidance: 3}]\njudges: []\n"
+    )
+    options = build_parser().parse_args(["plan", "--guidance", "0"])
+    models = config_file.apply_config("run.yaml", options)["models"]
+    assert [(m.name, m.steps, m.guidance) for m in models] == [("a", 5, 0), ("b", 2, 0)]
+    assert options.judge == ["none"]
+
+
+@pytest.mark.parametrize("command", ["detect a --compile", "judge RUN --offload model"])
+def test_a_command_refuses_a_flag_that_it_would_not_use(command, capsys):
+    with pytest.raises(SystemExit):
+        build_parser().parse_args(command.split())
+    assert "unrecognized arguments" in capsys.readouterr().err
 
 
 @given(st.sets(st.integers(0, 40), min_size=1))

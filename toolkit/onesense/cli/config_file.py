@@ -1,125 +1,154 @@
-"""Reading flags from a YAML file. The parser checks them, as it does the command line."""
+"""Reading a run's settings from a YAML file. Their types are those of the request's fields."""
 
 import json
-from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
+from argparse import Namespace
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, Literal, get_type_hints
 
+from pydantic import TypeAdapter, ValidationError
+
+from onesense import JudgeChoice, Model, Request, Rewriting, Runtime
+from onesense.benchmarks import Benchmark
 from onesense.cli import options as flags
 from onesense.core.errors import OnesenseError, unknown
+from onesense.core.yaml_files import read_yaml
 
-# Settings for which a list gives each item its own flags, and a flag that reads those.
-_GROUPS = {
-    "model": (flags.add_model_flags, flags.models_from),
-    "judge": (flags.add_judge_flags, flags.judges_from),
+# By the names under which the parser stores the flags.
+Settings = dict[str, Any]
+
+
+def _types(kind: type, *, without: tuple[str, ...] = (), prefix: str = "") -> Settings:
+    return {prefix + name: t for name, t in get_type_hints(kind).items() if name not in without}
+
+
+_MODEL = _types(Model, without=("name", "url", "fields")) | {
+    "model": list[str],
+    "model_url": str,
+    "model_fields": dict[str, Any],
+    "dtype": Literal[flags.DTYPES],
+    "prediction_type": Literal[flags.PREDICTION_TYPES],
 }
-AddFlags = Callable[[ArgumentParser], None]
+_JUDGE = _types(JudgeChoice, without=("name",), prefix="judge_") | {"judge": list[str]}
+_RUN = {
+    **_types(Request, without=("models", "judges", "rewriting")),
+    **_types(Rewriting),
+    **_types(Runtime, without=("process",)),
+    **_MODEL,
+    **_JUDGE,
+    "benchmark": str,
+    "out": str,
+}
+# Each entry under these keys may have settings of its own.
+_GROUPS: dict[str, tuple[Settings, Callable[[Namespace], Any]]] = {
+    "model": (_MODEL, flags.models_from),
+    "judge": (_JUDGE, flags.judges_from),
+}
+_PAIRS = ("model_fields", "lm_fields", "judge_fields", "judge_options")
+_COMMA_LISTS = ("only", "strategies", "judge", "seeds")
+# Without a value, one of these would ask for other work than its writer meant.
+_NEVER_EMPTY = ("benchmark", "model", *_COMMA_LISTS)
+_SPELLINGS = {"models": "model", "judges": "judge", "strategy": "strategies"} | {
+    name.removesuffix("s"): name for name in _PAIRS
+}
 
 
-def apply_config(path: str, options: Namespace, add_flags: AddFlags) -> dict[str, Any]:
+def apply_config(path: str, options: Namespace) -> Settings:
     """Fill in the `options` that the command line left out.
 
-    Returns the fields of a `Request` that flags cannot express: models and judges that each have
-    their own settings, and a benchmark or vocabulary written out.
+    Returns the models and judges of a `Request`, where each has settings of its own.
     """
-    settings, unset = _read(Path(path)), vars(_parse(path, {}, add_flags))
-
-    def given(parsed: Namespace) -> dict[str, Any]:
-        return {name: value for name, value in vars(parsed).items() if value != unset.get(name)}
-
-    entries = {key: _take_entries(path, settings, key) for key in _GROUPS}
-    typed, fields = given(options), dict[str, Any]()
-    if isinstance(settings.get("benchmark"), dict):
-        written = _benchmark(path, settings.pop("benchmark"))
-        fields |= {} if "benchmark" in typed else {"benchmark": written}
-    if isinstance(settings.get("vocabulary"), dict):
-        own = settings.pop("vocabulary")
-        fields |= {} if "vocabulary" in typed else {"vocabulary": own}
-    vars(options).update(vars(_parse(path, settings, add_flags)) | typed)
-    for key, (add_group, choices_from) in _GROUPS.items():
+    written = read_yaml(Path(path))
+    if not isinstance(written, dict):
+        raise OnesenseError(f"{path} must hold settings, one a line, such as `model: sdxl`.")
+    try:
+        settings = _named(written, _RUN)
+        entries = {key: _take_entries(settings, key) for key in _GROUPS}
+        shared = _validated(settings)
+    except OnesenseError as error:
+        raise OnesenseError(f"{path}: {error}") from error
+    typed = {k: v for k, v in vars(options).items() if v is not None and v is not False}
+    vars(options).update(shared | typed)
+    chosen = {}
+    for key, (types, choices_from) in _GROUPS.items():
         if entries[key] and key not in typed:
             # The command line wins over an entry's own settings, and those over shared ones.
-            each = (Namespace(**vars(options) | given(entry) | typed) for entry in entries[key])
-            fields[f"{key}s"] = [choice for one in each for choice in choices_from(one) or ()]
-            vars(options).update(vars(_parse(path, {}, add_group)))
-    return fields
+            each = (Namespace(**vars(options) | entry | typed) for entry in entries[key])
+            chosen[f"{key}s"] = [choice for one in each for choice in choices_from(one)]
+            vars(options).update(dict.fromkeys(types))
+    return chosen
 
 
-def _take_entries(path: str, settings: dict[str, Any], key: str) -> list[Namespace]:
-    """The models or judges that come with settings of their own."""
+def _named(written: Mapping[Any, Any], known: Settings, **spellings: str) -> Settings:
+    settings, keys = {}, dict[str, str]()
+    for key, value in written.items():
+        name = str(key).strip("- ").casefold().replace("-", "_")
+        name = (_SPELLINGS | spellings).get(name, name)
+        if name not in known:
+            raise unknown("setting", str(key), [each.replace("_", "-") for each in known])
+        if keys.setdefault(name, key) != key:
+            raise OnesenseError(f"{keys[name]!r} and {key!r} are the same setting. Keep one.")
+        if name == "judge" and value == []:  # As in a `Request`.
+            value = "none"
+        if name in _NEVER_EMPTY and not (value and _has_text(value)):
+            raise OnesenseError(f"{key!r} is empty. Give it a value, or take the line out.")
+        if value is not None:
+            settings[name] = value
+    return settings
+
+
+def _has_text(value: Any) -> bool:
+    return any(str(item).replace(",", "").strip() for item in _listed(value))
+
+
+def _take_entries(settings: Settings, key: str) -> list[Settings]:
     if not any(isinstance(entry, dict) for entry in _listed(settings.get(key))):
         return []
-    entries = [_keys(e) if isinstance(e, dict) else {key: e} for e in _listed(settings.pop(key))]
-    for entry in entries:
-        if not (key in entry or "name" in entry):
-            raise OnesenseError(f"{path}: each entry under {key!r} needs a {key!r} or a 'name'.")
-        entry[key] = entry.pop("name", entry.get(key))
-    return [_parse(path, entry, _GROUPS[key][0]) for entry in entries]
+    written = (e if isinstance(e, dict) else {key: e} for e in _listed(settings.pop(key)))
+    entries = [_validated(_named(entry, _GROUPS[key][0], name=key)) for entry in written]
+    if not all(key in entry for entry in entries):
+        raise OnesenseError(f"each entry under {key!r} needs a {key!r} or a 'name'.")
+    return entries
 
 
-def _read(path: Path) -> dict[str, Any]:
-    from onesense.core.yaml_files import read_yaml
-
-    settings = read_yaml(path)
-    if not isinstance(settings, dict):
-        raise OnesenseError(f"{path} must hold settings, one a line, such as `model: sdxl`.")
-    return _keys(settings)
-
-
-def _keys(settings: dict[Any, Any]) -> dict[str, Any]:
-    plurals = {"models": "model", "judges": "judge", "strategies": "strategy"}
-    keys = {key: str(key).strip("- ").casefold().replace("_", "-") for key in settings}
-    return {plurals.get(keys[k], keys[k]): v for k, v in settings.items() if v is not None}
-
-
-class _FileParser(ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise OnesenseError(f"{self.prog}: {message}")
-
-
-def _parse(path: str, settings: dict[str, Any], add_flags: AddFlags) -> Namespace:
-    parser = _FileParser(path, add_help=False, allow_abbrev=False)
-    add_flags(parser)
-    known = {flag[2:]: action for flag, action in parser._option_string_actions.items()}
-    words = []
-    for key, value in settings.items():
-        if key not in known or key == "config":
-            raise OnesenseError(f"{path}: {unknown('setting', key, known)}")
-        if known[key].nargs != 0:
-            words += [f"--{key}={text}" for text in _texts(path, key, value)]
-        elif str(value).casefold() not in ("true", "yes", "on", "false", "no", "off"):
-            raise OnesenseError(f"{path}: {key!r} is true or false, not {value!r}.")
-        elif str(value).casefold() in ("true", "yes", "on"):
-            words.append(f"--{key}")
-    return parser.parse_args(words)
+def _validated(settings: Settings) -> Settings:
+    values = {}
+    for name, value in settings.items():
+        key = name.replace("_", "-")
+        kind = Benchmark if name == "benchmark" and isinstance(value, dict) else _RUN[name]
+        try:
+            values[name] = TypeAdapter(kind).validate_python(_shaped(name, value))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            if kind is Benchmark:
+                place = ".".join(map(str, problem["loc"]))
+                raise OnesenseError(f"benchmark.{place}: {problem['msg']}.") from error
+            cause = "It is true or false" if kind is bool else problem["msg"]
+            raise OnesenseError(f"{key!r} cannot be {str(value)[:80]!r}. {cause}.") from error
+        except ValueError as error:
+            raise OnesenseError(f"{key!r}: {error}.") from error
+    return values
 
 
-def _texts(path: str, key: str, value: Any) -> Iterator[str]:
+def _shaped(name: str, value: Any) -> Any:
+    """A value may be written as on the command line, or as a YAML list or mapping."""
     if isinstance(value, dict):
-        yield from (f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in value.items())
-    elif not all(isinstance(item, str) for item in _listed(value)):
-        raise OnesenseError(f"{path}: {key!r} takes a value or a list of values. Quote a 'null'.")
-    elif key in ("seeds", "only", "strategy", "judge"):
-        yield ",".join(_listed(value)) or ("none" if key == "judge" else "")
-    elif len(_listed(value)) > 1 and not key.endswith(("model", "option", "field", "trust")):
-        raise OnesenseError(f"{path}: {key!r} takes one value.")
-    else:
-        yield from _listed(value)
+        if name not in _PAIRS:
+            return value
+        value = [f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in value.items()]
+    texts = _listed(value)
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError("it takes a value or a list of values. Quote a 'null'")
+    if name in _PAIRS:
+        return dict(map(flags.text_pair if name == "judge_options" else flags.json_pair, texts))
+    if name in _COMMA_LISTS:
+        return ",".join(texts) if name == "seeds" else flags.comma_list(",".join(texts))
+    if name in ("model", "trust"):
+        return texts
+    if len(texts) != 1:
+        raise ValueError("it takes one value")
+    return texts[0]
 
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
-
-
-def _benchmark(path: str, written: dict[str, Any]) -> object:
-    from pydantic import TypeAdapter, ValidationError
-
-    from onesense.benchmarks import Benchmark
-
-    try:
-        return TypeAdapter(Benchmark).validate_python(written)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"]))
-        raise OnesenseError(f"{path}: benchmark.{place}: {problem['msg']}.") from error

@@ -49,6 +49,7 @@ def _add_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_model_flags(parser)
     flags.add_language_model_flags(parser)
     flags.add_judge_flags(parser)
+    flags.add_drawing_flags(parser)
     flags.add_runtime_flags(parser)
 
 

@@ -46,7 +46,8 @@ def add_commands(commands: flags.Commands) -> None:
     add("--json", action="store_true", help="print JSON instead of Markdown")
     flags.add_model_flags(gate)
     flags.add_judge_flags(gate)
-    flags.add_runtime_flags(gate)
+    flags.add_drawing_flags(gate)
+    flags.add_stage_flags(gate)
     for command in (compare, gate):
         command.set_defaults(gives_verdict=True)
 

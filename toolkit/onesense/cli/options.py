@@ -13,7 +13,8 @@ from onesense.core.runtime import Process
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Options = TypeVar("Options")
 QUANTIZATIONS = ("4bit", "8bit")
-_DTYPES = ("float32", "float16", "bfloat16")
+DTYPES = ("float32", "float16", "bfloat16")
+PREDICTION_TYPES = ("epsilon", "v_prediction")
 
 
 def add_command(
@@ -37,26 +38,43 @@ def from_flags(kind: type[Options], options: argparse.Namespace, **fixed: Any) -
     return kind(**{name: value for name, value in given.items() if value is not None} | fixed)
 
 
-class _AddField(argparse.Action):
-    """Gathers NAME=VALUE into a dictionary. A value that is not JSON is text."""
+def text_pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name.strip() and equals):
+        raise ValueError("write NAME=VALUE")
+    return name.strip(), value
+
+
+def json_pair(text: str) -> tuple[str, Any]:
+    """A value that is not JSON is text."""
+    name, value = map(str.strip, text_pair(text))
+    try:
+        return name, json.loads(value)
+    except (ValueError, RecursionError) as error:
+        if value.startswith(("{", "[")) and value != "{seed}":
+            raise ValueError(f"{name} is not valid JSON: {error}") from error
+        return name, {"True": True, "False": False}.get(value, value)
+
+
+class _AddPair(argparse.Action):
+    """Gathers NAME=VALUE into a dictionary, reading each with the function in `const`."""
 
     def __call__(self, parser: object, options: object, text: object, flag: object = None) -> None:
-        name, equals, value = (part.strip() for part in str(text).partition("="))
-        if not (name and equals):
-            raise argparse.ArgumentError(self, "write NAME=VALUE")
         try:
-            parsed = json.loads(value)
-        except (ValueError, RecursionError) as error:
-            if value.startswith(("{", "[")) and value != "{seed}":
-                raise argparse.ArgumentError(self, f"{name} is not valid JSON: {error}") from error
-            parsed = {"True": True, "False": False}.get(value, value)
-        setattr(options, self.dest, {**(getattr(options, self.dest) or {}), name: parsed})
+            name, value = self.const(text)
+        except ValueError as error:
+            raise argparse.ArgumentError(self, str(error)) from error
+        setattr(options, self.dest, {**(getattr(options, self.dest) or {}), name: value})
+
+
+def _add_pairs(add: Callable[..., object], flag: str, read: object, about: str) -> None:
+    dest = f"{flag[2:].replace('-', '_')}s"
+    add(flag, dest=dest, action=_AddPair, const=read, metavar="NAME=VALUE", help=about)
 
 
 def _add_field_flag(add: Callable[..., object], role: str, example: str) -> None:
     about = f"added to each request to the server, as in {example}; JSON or text; repeatable"
-    dest = f"{role}_fields"
-    add(f"--{role}-field", dest=dest, action=_AddField, metavar="NAME=VALUE", help=about)
+    _add_pairs(add, f"--{role}-field", json_pair, about)
 
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
@@ -73,10 +91,10 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=int, metavar="N", help="denoising steps (default: the model's)")
     add("--guidance", type=float, metavar="SCALE", help="default: the model's")
     add("--negative-prompt", metavar="TEXT", help="for every image; strategies may add to it")
-    add("--dtype", choices=_DTYPES, help="default: the preset's")
+    add("--dtype", choices=DTYPES, help="default: the preset's")
     add("--quantize", choices=QUANTIZATIONS, help="bitsandbytes; needs a GPU")
     add("--base", metavar="M", help="the model that a checkpoint file was trained from")
-    add("--prediction-type", choices=("epsilon", "v_prediction"), help="overrides a checkpoint's")
+    add("--prediction-type", choices=PREDICTION_TYPES, help="overrides a checkpoint's")
     add("--lora", metavar="L", help="a LoRA's Hub id, folder or file")
     add("--lora-scale", type=float, metavar="SCALE", help="the LoRA's strength (default: 1)")
     add("--provider", metavar="NAME", help="draw with Inference Providers: 'auto' or a provider")
@@ -106,7 +124,7 @@ def add_language_model_flags(parser: argparse.ArgumentParser) -> None:
     add("--lm-url", metavar="URL", help="an OpenAI-compatible server; key in ONESENSE_API_KEY")
     _add_field_flag(add, "lm", "reasoning_effort=none")
     add("--lm-quantize", choices=QUANTIZATIONS, help="bitsandbytes")
-    add("--lm-precision", choices=_DTYPES, help="default: float32 on a CPU, else the model's own")
+    add("--lm-precision", choices=DTYPES, help="default: float32 on a CPU, else the model's own")
 
 
 def add_few_shot_flags(parser: "argparse._ActionsContainer") -> None:
@@ -154,13 +172,12 @@ def add_judge_flags(parser: argparse.ArgumentParser) -> None:
     add("--judge-url", metavar="URL", help="an OpenAI-compatible server; key in ONESENSE_API_KEY")
     _add_field_flag(add, "judge", "reasoning_effort=none")
     add("--judge-quantize", choices=QUANTIZATIONS, help="bitsandbytes")
-    add("--judge-option", action="append", default=[], metavar="NAME=VALUE", help="repeatable")
+    _add_pairs(add, "--judge-option", text_pair, "repeatable")
 
 
 def judges_from(options: argparse.Namespace) -> list["onesense.JudgeChoice"] | None:
-    settings = dict(option.partition("=")[::2] for option in options.judge_option)
     details = {"label": options.judge_label, "url": options.judge_url}
-    details |= {"quantize": options.judge_quantize, "options": settings}
+    details |= {"quantize": options.judge_quantize, "options": options.judge_options or {}}
     details |= {"fields": options.judge_fields} if options.judge_fields else {}
     if any(details.values()) and len(options.judge or []) != 1:
         raise OnesenseError("Name exactly one --judge for these judge settings.")
@@ -170,14 +187,31 @@ def judges_from(options: argparse.Namespace) -> list["onesense.JudgeChoice"] | N
 
 
 def add_runtime_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("how the work is done (not stored)").add_argument
+    """For every command that loads a model or calls a server."""
+    add = parser.add_argument_group("device and servers (not stored)").add_argument
     add("--device", help="such as cpu, cuda:1 or mps (default: the best there is)")
-    add("--batch-size", type=int, metavar="N", help="seeds of a prompt done at once (default: 1)")
-    add("--offload", choices=("model", "sequential"), help="keep idle weights off the GPU")
-    add("--compile", action="store_true", help="torch.compile the image model's denoiser")
     add("--timeout", type=float, metavar="SECONDS", help="for a whole request (default: 120)")
     add("--retries", type=int, metavar="N", help="of a request to a server (default: 3)")
-    add("--concurrency", type=int, metavar="N", help="requests in flight (default: 8)")
+
+
+def add_drawing_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("loading the image model (not stored)").add_argument
+    add("--offload", choices=("model", "sequential"), help="keep idle weights off the GPU")
+    add("--compile", action="store_true", help="torch.compile the image model's denoiser")
+
+
+def add_concurrency_flag(parser: "argparse._ActionsContainer") -> None:
+    about = "requests in flight (default: 8)"
+    parser.add_argument("--concurrency", type=int, metavar="N", help=about)
+
+
+def add_stage_flags(parser: argparse.ArgumentParser) -> None:
+    """For the commands that work on a run."""
+    add_runtime_flags(parser)
+    group = parser.add_argument_group("working on a run (not stored)")
+    add_concurrency_flag(group)
+    add = group.add_argument
+    add("--batch-size", type=int, metavar="N", help="seeds of a prompt done at once (default: 1)")
     add("--retry-failed", action="store_true", help="try recorded failures again")
     about = "let a run use this stored function or server address, which you have not named"
     add("--trust", action="append", metavar="CODE_OR_URL", help=f"{about}; repeatable")

@@ -29,6 +29,7 @@ def add_commands(commands: flags.Commands) -> None:
     )
     for parser in (questions, complexity, shots):
         flags.add_few_shot_flags(parser)
+        flags.add_concurrency_flag(parser)
         parser.add_argument("--sample", type=int, metavar="N", help="a fixed sample of N prompts")
         parser.add_argument("--json", action="store_true", help="print JSON")
 

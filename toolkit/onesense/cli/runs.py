@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import onesense
 from onesense.cli import options as flags
-from onesense.cli.config_file import apply_config
 from onesense.cli.detection import add_vocabulary_flag
 from onesense.cli.gates import run_until_width
 from onesense.cli.reports import show_report
@@ -32,10 +31,11 @@ def add_commands(commands: flags.Commands) -> None:
     rewrite = flags.add_command(commands, "rewrite", _rewrite, "Write a run's missing prompts.")
     generate = flags.add_command(commands, "generate", _generate, "Draw a run's missing images.")
     judge = flags.add_command(commands, "judge", _judge, "Score a run's images.")
+    flags.add_drawing_flags(generate)
     flags.add_judge_flags(judge)
     for stage in (rewrite, generate, judge):
         stage.add_argument("run", metavar="RUN")
-        flags.add_runtime_flags(stage)
+        flags.add_stage_flags(stage)
 
     importing = flags.add_command(commands, "import", _import, "Add images made elsewhere.")
     add = importing.add_argument
@@ -85,7 +85,8 @@ def add_choice_flags(parser: ArgumentParser) -> None:
     flags.add_translator_flag(parser)
     add("--user-model", metavar="ID", help="the simulated user's NLI model")
     flags.add_judge_flags(parser)
-    flags.add_runtime_flags(parser)
+    flags.add_drawing_flags(parser)
+    flags.add_stage_flags(parser)
 
 
 def request_from(options: Namespace) -> "onesense.Request":
@@ -99,7 +100,11 @@ def request_from(options: Namespace) -> "onesense.Request":
 
 
 def _configured_request(options: Namespace) -> "onesense.Request":
-    whole = apply_config(options.config, options, _add_request_flags) if options.config else {}
+    whole = {}
+    if options.config:
+        from onesense.cli.config_file import apply_config
+
+        whole = apply_config(options.config, options)
     if not options.out:
         raise OnesenseError("Name the run's folder with --out.")
     return replace(request_from(options), **whole)
