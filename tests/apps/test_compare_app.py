@@ -101,7 +101,7 @@ def tab_in_browser(browser, app, visitors):
 
 @pytest.fixture
 def page(tab_in_browser, app):
-    if re.search("style=questions|steered=true|#", tab_in_browser.url):  # Its options were changed.
+    if re.search("style=questions|=true|#", tab_in_browser.url):  # Its options were changed.
         tab_in_browser.goto(app)
         tab_in_browser.wait_for_selector(".question")
     tab_in_browser.get_by_role("tab", name="Compare").click()
@@ -326,6 +326,18 @@ def test_a_picture_answers_and_a_link_restores_the_comparison(page):
     expect(page.locator("#previews img")).to_have_count(2)
     write(page, "date")
     expect(page.locator("#previews img").first).to_be_hidden()
+
+
+def test_the_checked_column_shows_its_rejected_tries_and_their_reasons(page):
+    write(page, "palm")
+    page.get_by_label("Add a column that checks").check()
+    compare(page, "palm")
+    column = page.locator("[data-strategy=checked]")
+    verdicts = ["No try passed; this is the best", "Try 2 was rejected", "Try 3 was rejected"]
+    expect(column.locator(".finding strong")).to_have_text(verdicts)
+    expect(column.locator(".rejected .finding span")).to_contain_text(["in two senses"] * 2)
+    pictures = column.locator("img").evaluate_all("all => all.map(image => image.src)")
+    assert len(set(pictures)) == 3
 
 
 def test_a_no_rules_a_reading_out(page, app):

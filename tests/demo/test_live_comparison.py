@@ -221,6 +221,39 @@ def test_steering_reaches_the_model_or_says_that_it_cannot(setup, provider):
     assert shot.negative_prompt is None and "takes no negative prompt" in shot.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("hands", "kept", "label"),
+    [
+        ([0.9, 0.1], 1, "Try 2 passed"),
+        ([0.9, 0.6, 0.8], 1, "No try passed; this is the best"),
+        ([0.9, None], 0, "No try passed; this is the best"),
+    ],
+    ids=["mended", "never", "the model fails"],
+)
+def test_the_checked_column_keeps_its_best_try_and_shows_the_others(setup, hands, kept, label):
+    seeds = [5]
+
+    def draw(prompt, seed):
+        seeds.extend({seed} - set(seeds))
+        picture = Image.radial_gradient("L")
+        picture.putpixel((0, 0), round(100 * hands[seeds.index(seed)]))
+        return picture
+
+    def judge(image, case):
+        hand = image.getpixel((0, 0))[0] / 100
+        return {r.id: hand if r.id.endswith("hand") else 1 for r in case.readings}
+
+    setup = replace(setup, models=(Model(draw),), judges=(JudgeChoice(judge),))
+    result = compared(setup, "palm", check=True, seed=5)
+    (shot,), drawn = result.columns["checked"], seeds[: len(list(filter(None, hands)))]
+    assert (len(seeds), shot.seed, shot.finding.labels) == (len(hands), seeds[kept], (label,))
+    assert [attempt.seed for attempt in shot.rejected] == [s for s in drawn if s != shot.seed]
+    assert all("in two senses" in attempt.finding.text for attempt in shot.rejected)
+    assert any("Try 2 went unchecked" in note for note in shot.notes) == (None in hands)
+    files = zipfile.ZipFile(io.BytesIO(as_zip(result, Backend(setup)))).namelist()
+    assert {f"rejected-{attempt.seed}.png" for attempt in shot.rejected} <= set(files)
+
+
 def test_each_reading_gets_one_preview(setup, provider):
     *_, result = preview(Backend(setup), Order(prompt="palm"))
     drawn = [request.json["inputs"] for request in provider.requests]

@@ -10,6 +10,7 @@ from onesense.core.pictures import encode
 from onesense.core.privacy import public_name
 from onesense.demo.backend import Backend
 from onesense.demo.comparison import Comparison
+from onesense.demo.shots import Shot
 from onesense.models.generators import CONTROL_NOTICE
 from onesense.models.language import DEFAULT_LANGUAGE_MODEL
 
@@ -21,26 +22,29 @@ def file_name(comparison: Comparison, strategy: str, seed: int) -> str:
 
 
 def as_zip(comparison: Comparison, backend: Backend) -> bytes:
-    content, columns = io.BytesIO(), {}
+    content = io.BytesIO()
+
+    def stored(shot: Shot, strategy: str) -> dict[str, Any]:
+        name = file_name(comparison, strategy, shot.seed)
+        if shot.picture:
+            archive.writestr(name, encode(shot.picture))
+        return {
+            "seed": shot.seed,
+            "prompt": shot.prompt,
+            "negative_prompt": shot.negative_prompt,
+            "file": name if shot.picture else None,
+            "finding": shot.finding and shot.finding.text,
+            "scores": shot.scores,
+            "notes": shot.notes,
+            "problem": shot.problem,
+            "rejected": [stored(attempt, "rejected") for attempt in shot.rejected],
+        }
+
     with zipfile.ZipFile(content, "w") as archive:
-        for strategy, shots in comparison.columns.items():
-            records = columns[strategy] = list[dict[str, Any]]()
-            for shot in shots:
-                name = file_name(comparison, strategy, shot.seed)
-                if shot.picture:
-                    archive.writestr(name, encode(shot.picture))
-                records.append(
-                    {
-                        "seed": shot.seed,
-                        "prompt": shot.prompt,
-                        "negative_prompt": shot.negative_prompt,
-                        "file": name if shot.picture else None,
-                        "finding": shot.finding and shot.finding.text,
-                        "scores": shot.scores,
-                        "notes": shot.notes,
-                        "problem": shot.problem,
-                    }
-                )
+        columns = {
+            strategy: [stored(shot, strategy) for shot in shots]
+            for strategy, shots in comparison.columns.items()
+        }
         record = {**_settings(comparison, backend), "columns": columns}
         archive.writestr("comparison.json", json.dumps(record, indent=1, ensure_ascii=False))
     return content.getvalue()

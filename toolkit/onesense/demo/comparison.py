@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import zip_longest
-
-from PIL import Image
 
 from onesense.demo import visitors
 from onesense.demo.backend import Backend, Source
-from onesense.demo.findings import Finding, against_own_words, describe
+from onesense.demo.findings import against_own_words, describe
 from onesense.demo.questions import from_russian, read_prompt, russian_case
 from onesense.demo.replies import Meaning, case_to_judge, meaning_of
 from onesense.demo.rewriting import expand, work_in
+from onesense.demo.shots import Shot, draw_checked
 from onesense.demo.visitors import VisitorError, told_as
 from onesense.detection import Findings
 from onesense.judges import JudgeSpec
@@ -20,11 +20,11 @@ from onesense.models.generators import ModelSpec
 from onesense.prompts.answers import Answer
 from onesense.prompts.resolving import JOINS
 from onesense.prompts.settling import settle
-from onesense.reports.tiles import Box, boxes_of
+from onesense.reports.tiles import boxes_of
 from onesense.stats.metrics import shown_readings
 
 STRATEGIES = ("raw", "expanded", "clarified")
-STEERED = "steered"
+STEERED, CHECKED = "steered", "checked"
 _UNANSWERED = "The same as raw. Answer a question in step 2, then compare again."
 _CLEAR = "The same as raw, since there was nothing to ask."
 _NOT_READ = "The same as raw. The prompt was not read, so nothing was asked or judged."
@@ -46,6 +46,7 @@ class Order:
     join: str = "concatenate"
     russian: bool = False
     steered: bool = False
+    check: bool = False
 
     def checked(self) -> "Order":
         if len(self.answers) > visitors.ANSWERS:
@@ -62,23 +63,6 @@ class Order:
             images=visitors.checked_number(self.images, "number of images", 1, visitors.IMAGES),
             seed=visitors.checked_seed(self.seed),
         )
-
-
-@dataclass
-class Shot:
-    """One column's work for one seed. `doing` is None once it has ended, well or not."""
-
-    seed: int
-    doing: str | None = "Waiting"
-    prompt: str | None = None
-    negative_prompt: str | None = None
-    picture: Image.Image | None = None
-    finding: Finding | None = None
-    scores: dict[str, float] = field(default_factory=dict)
-    boxes: list[Box] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    problem: str | None = None
-    matches_filter: bool = False
 
 
 @dataclass
@@ -104,10 +88,12 @@ def compare(backend: Backend, order: Order, *, judged: bool = True) -> Iterator[
     order = replace(order.checked(), model=backend.model_named(order.model))
     seeds, names = (
         range(order.seed, order.seed + order.images),
-        STRATEGIES + (STEERED,) * order.steered,
+        STRATEGIES + (STEERED,) * order.steered + (CHECKED,) * order.check,
     )
     result = Comparison(order, {name: [Shot(seed) for seed in seeds] for name in names})
-    for strategy in sorted(names, key=lambda name: name == "expanded"):  # The slowest goes last.
+    for strategy in sorted(
+        names, key=lambda name: name in ("expanded", CHECKED)
+    ):  # Slow ones go last.
         for shot in result.columns[strategy]:
             with _ending(shot):
                 for step in _steps(backend, result, strategy, shot, judged):
@@ -171,7 +157,10 @@ def _steps(
     elif strategy == "raw":
         shot.prompt = result.english
     else:
-        _clarify(backend, result, shot, strategy == STEERED)
+        _clarify(backend, result, shot, strategy in (STEERED, CHECKED))
+    if strategy == CHECKED and result.findings:
+        yield from _check(backend, result, shot)
+        return
     raw = result.columns["raw"][shot.seed - order.seed]
     if shot is not raw and (shot.prompt, shot.negative_prompt) == (raw.prompt, None):
         shot.picture, shot.finding, shot.boxes = raw.picture, raw.finding, raw.boxes
@@ -209,6 +198,16 @@ def _clarify(backend: Backend, result: Comparison, shot: Shot, steer: bool) -> N
     except VisitorError as error:
         shot.notes.append(f"{error} Your answer was appended instead.")
         shot.prompt = work_in(backend, "clarified", english, texts, shot.seed)
+
+
+def _check(backend: Backend, result: Comparison, shot: Shot) -> Iterator[str]:
+    """The fix may drop the homonym, so a picture is held against the visitor's own words."""
+    asked = ", ".join([str(result.english), *(answer.text for answer in result.meaning.answers)])
+    # Later tries have other seeds, so the column is no longer "the same as raw".
+    shot.notes = [note for note in shot.notes if note not in (_UNANSWERED, _CLEAR)]
+    yield from draw_checked(
+        shot, partial(_draw, backend, result), lambda picture: backend.score(picture, asked)
+    )
 
 
 def _draw(backend: Backend, result: Comparison, shot: Shot) -> None:

@@ -10,7 +10,8 @@ from math import ceil
 from onesense.core.nouns import Case
 from onesense.demo.backend import Backend
 from onesense.demo.collection import Collection, Entry, opener
-from onesense.demo.comparison import STEERED, STRATEGIES, Shot
+from onesense.demo.comparison import STEERED, STRATEGIES
+from onesense.demo.shots import Shot
 from onesense.demo.visitors import VisitorError, told_as
 from onesense.reports.presentation import what_was_meant
 

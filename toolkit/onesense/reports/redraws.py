@@ -6,6 +6,7 @@ from dataclasses import asdict
 from math import comb
 from typing import cast
 
+from onesense.checks.redrawing import TRIES
 from onesense.labels.audit import Audit
 from onesense.labels.tasks import Item, item_of
 from onesense.labels.verdicts import HUMAN
@@ -14,8 +15,6 @@ from onesense.runs.store import Row
 from onesense.runs.views import JudgeView, group_rows
 from onesense.stats.intervals import rate
 from onesense.stats.metrics import outcomes, ranked_senses
-
-TRIES = 3
 
 
 def delivery_chances(passed: int, failed: int) -> tuple[list[float], float]:

@@ -96,6 +96,11 @@ def compare_tab(app: gr.Blocks, backend: Backend) -> None:
             steered = gr.Checkbox(
                 label="Add a column that steers with a negative prompt", container=False
             )
+            check = gr.Checkbox(
+                label="Add a column that checks each picture and draws again",
+                container=False,
+                visible=backend.setup.judges != (),
+            )
             with gr.Accordion("Options", open=False):
                 model = gr.Dropdown(list(backend.models), label="Image model", filterable=False)
                 with gr.Row():
@@ -190,7 +195,7 @@ def compare_tab(app: gr.Blocks, backend: Backend) -> None:
         settled(translate, concurrency_id="translating", **latest, **PAGE)
     for button in examples:
         button.click(None, button, [prompt, russian], js="(text) => [text, false]", **QUICK)
-    linked = [prompt, seed, style, join, russian, steered]
+    linked = [prompt, seed, style, join, russian, steered, check]
     link.click(None, linked, js="(...values) => { onesense.copyLink(values) }", **QUICK)
     restored = app.load(None, linked, linked, js="(...values) => onesense.restore(values)", **QUICK)
     # Models start loading only once detection has answered, so they do not hold it up.
@@ -208,7 +213,7 @@ def compare_tab(app: gr.Blocks, backend: Backend) -> None:
     )
 
     options = {"prompt": prompt, "model": model, "images": images, "seed": seed, "join": join}
-    options |= {"russian": russian, "steered": steered}
+    options |= {"russian": russian, "steered": steered, "check": check}
     each: dict[str, Any] = {"outputs": [results, stop, download], "trigger_mode": "multiple"}
     pressed = (
         each

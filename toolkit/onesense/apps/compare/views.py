@@ -48,7 +48,8 @@ def highlights(prompt: str, found: Sequence[Ambiguity]) -> list[tuple[str, str |
 
 
 def judge_name(spec: JudgeSpec) -> str:
-    return spec.weights.public_name if spec.weights else spec.kind
+    """The combined judge's weights are only one of its two models."""
+    return spec.weights.public_name if spec.weights and spec.kind != "combined" else spec.kind
 
 
 _HELPERS = {

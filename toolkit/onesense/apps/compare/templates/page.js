@@ -35,7 +35,7 @@
   }
 
   // The values of a link, in the order in which the page passes them.
-  const LINKED = ["prompt", "seed", "style", "join", "russian", "steered"];
+  const LINKED = ["prompt", "seed", "style", "join", "russian", "steered", "check"];
   const CHOICES = { style: ["setups", "questions"], join: ["replace", "concatenate", "paraphrase", "rewrite"] };
   const opened = new URLSearchParams(`${location.search}&${location.hash.slice(1)}`);
   // Servers refuse a long address, which every later request would carry. They never see a fragment.
