@@ -25,12 +25,12 @@ from support.servers import LoopbackServer, Response
 
 MARKUP = '<img src=x onerror="window.broken=1"><b>${window.broken=1}{{7*7}}</b>'
 PATIENCE = 45
-FLAGGED = Image.linear_gradient("L").convert("RGB")
+FLAGGED = Image.new("RGB", (64, 64), "lime")
 PAINTER = """
 from PIL import Image
 
 def draw(prompt, seed):
-    return Image.linear_gradient("L") if "hand" in prompt else Image.radial_gradient("L")
+    return Image.new("RGB", (64, 64), "lime") if "hand" in prompt else Image.radial_gradient("L")
 """
 
 
