@@ -22,6 +22,8 @@ def language_model(request):
     if instruction["content"].startswith("Translate"):
         known = (english for russian, english in TRANSLATIONS.items() if russian in text)
         return completion(next(known, text))
+    if text in TRANSLATIONS:  # A scene must be in its prompt's language.
+        return completion(f"Ранним утром в лёгком тумане виден {text}.")
     return Response(LEAK, 500) if "unwritable" in text else scene_writer(request)
 
 
