@@ -13,7 +13,7 @@ from onesense.reports.comparison import decide, shared_confidence
 from onesense.reports.comparison_shapes import GatedMetric, Outcome
 from onesense.reports.gate_decision import SequentialGate
 from onesense.reports.losses import MAX_LOST
-from onesense.reports.shapes import Change as Interval
+from onesense.reports.shapes import PairedChange as Interval
 from onesense.stats.intervals import paired_difference, rate
 
 # How many senses each image shows, by word and seed.

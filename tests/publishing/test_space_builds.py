@@ -18,7 +18,7 @@ from support.paths import ROOT
 
 SPACES = sorted(path.name for path in (ROOT / "spaces").iterdir())
 # The demo never imports these, or Gradio brings them.
-NOT_PINNED = {"crowd-kit", "datasets", "evaluate", "rouge-score", "sacrebleu"}
+NOT_PINNED = {"crowd-kit", "datasets", "evaluate", "rouge-score", "sacrebleu", "sd-parsers"}
 NOT_PINNED |= {"anyio", "fastapi", "pandas", "pyyaml", "starlette"}
 
 

@@ -62,6 +62,7 @@ from .runs.export import export as export
 from .runs.request import Request as Request
 from .runs.rescoring import rescore as rescore
 from .runs.status import status as status
+from .runs.store import Run as Run
 from .runs.verifying import verify as verify
 from .studies.ablations import ablate_complexity as ablate_complexity
 from .studies.ablations import ablate_shots as ablate_shots

@@ -15,7 +15,7 @@ from onesense.cli.terminal import print_json
 from onesense.core.errors import OnesenseError
 
 if TYPE_CHECKING:
-    from onesense.studies.sizes import Estimate
+    from onesense.studies.sizes import RunSize
 
 
 def add_commands(commands: flags.Commands) -> None:
@@ -50,7 +50,7 @@ def _study(options: Namespace) -> None:
 
 
 def _describe(
-    options: Namespace, request: "onesense.Request", size: "Estimate", processes: int
+    options: Namespace, request: "onesense.Request", size: "RunSize", processes: int
 ) -> Iterator[str]:
     from rich.filesize import decimal
 

@@ -14,7 +14,7 @@ from onesense.core.errors import ItemError, OnesenseError
 from onesense.core.retries import Retries, may_pass, status_of, was_turned_away
 from onesense.core.runtime import Runtime
 from onesense.models.remote import NOT_REPEATED, BoundedClient, RefusalError
-from onesense.models.server_errors import Complaint, read_complaint, shareable
+from onesense.models.server_errors import ErrorResponse, read_error_response, shareable
 from onesense.models.weights import OPENAI_URL, Weights
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -42,8 +42,8 @@ def _wrote_nothing(error: BaseException) -> bool:
 class RejectionError(Exception):
     """An error reply. The caller may ask differently, or raise `Server.explain` of it."""
 
-    def __init__(self, complaint: Complaint) -> None:
-        self.complaint = complaint
+    def __init__(self, problem: ErrorResponse) -> None:
+        self.problem = problem
 
 
 class Server:
@@ -83,7 +83,7 @@ class Server:
             wanted = "image" if route.startswith("images") else "completion"
             raise OnesenseError(f"{self.name} sent no {wanted}. Should its address end in /v1?")
         if body.get("error") or body.get("object") == "error":
-            raise RejectionError(read_complaint(response.status_code, body))
+            raise RejectionError(read_error_response(response.status_code, body))
         try:
             return shape.model_validate(body)
         except ValidationError as error:
@@ -102,10 +102,10 @@ class Server:
         try:
             return self._retries(post, route)
         except openai.APIStatusError as error:
-            complaint = read_complaint(error.status_code, error.body)
-            if may_pass(error) and not (self._is_repeated(error) or complaint.is_refusal):
-                raise ItemError(f"{self._detail(complaint)}; {NOT_REPEATED}") from error
-            raise RejectionError(complaint) from error
+            problem = read_error_response(error.status_code, error.body)
+            if may_pass(error) and not (self._is_repeated(error) or problem.is_refusal):
+                raise ItemError(f"{self._detail(problem)}; {NOT_REPEATED}") from error
+            raise RejectionError(problem) from error
         except openai.APIConnectionError as error:
             if isinstance(error.__cause__, ItemError):
                 raise error.__cause__ from None
@@ -118,29 +118,29 @@ class Server:
 
     def _is_worth_repeating(self, error: BaseException) -> bool:
         if isinstance(error, openai.APIStatusError):
-            complaint = read_complaint(error.status_code, error.body)
-            if complaint.is_out_of_credit or complaint.is_refusal:
+            problem = read_error_response(error.status_code, error.body)
+            if problem.is_out_of_credit or problem.is_refusal:
                 return False
         return self._is_repeated(error)
 
-    def _detail(self, complaint: Complaint) -> str:
-        return f"{self.shareable(complaint.reason)} (status {complaint.status})"
+    def _detail(self, problem: ErrorResponse) -> str:
+        return f"{self.shareable(problem.reason)} (status {problem.status})"
 
-    def explain(self, complaint: Complaint, settings: Mapping[str, object]) -> OnesenseError:
+    def explain(self, problem: ErrorResponse, settings: Mapping[str, object]) -> OnesenseError:
         """An ItemError where other requests may succeed. `settings` go with every request."""
-        status, sent = complaint.status, (n for n, value in settings.items() if value is not None)
-        detail = self._detail(complaint)
-        if complaint.is_refusal:
+        status, sent = problem.status, (n for n, value in settings.items() if value is not None)
+        detail = self._detail(problem)
+        if problem.is_refusal:
             return RefusalError(f"the server refused the request: {detail}")
-        if complaint.is_out_of_credit:
+        if problem.is_out_of_credit:
             cause = "says that the account's quota or credit is used up"
         elif status in (401, 403):
             variable = "OPENAI_API_KEY" if is_openai(self.url) else "ONESENSE_API_KEY"
             cause = f"refused the key in {variable}" if self._key else f"needs a key in {variable}"
         elif status == 429:
             cause = "is limiting requests. Lower --concurrency or raise --retries"
-        elif complaint.is_about_item or (
-            status in (200, 400, 422) and not complaint.names(["model", *sent])
+        elif problem.is_about_item or (
+            status in (200, 400, 422) and not problem.names(["model", *sent])
         ):
             return ItemError(f"the server failed the request: {detail}")
         else:

@@ -11,16 +11,6 @@ from onesense.core.fallbacks import collecting_fallbacks, note_fallbacks
 from onesense.core.pictures import data_url
 from onesense.core.runtime import Runtime
 from onesense.models.completions import Choice, Completion
-from onesense.models.concessions import (
-    NEUTRAL,
-    NO_LOGPROBS,
-    THINKING,
-    THINKING_TOKENS,
-    Concession,
-    Fields,
-    conceding,
-    next_concession,
-)
 from onesense.models.language import (
     Discussion,
     JsonSchema,
@@ -33,8 +23,18 @@ from onesense.models.ollama import FINGERPRINT, ask_ollama
 from onesense.models.openai_api import RejectionError, Server
 from onesense.models.remote import FailureStreak, RefusalError
 from onesense.models.request_fields import read_fields
-from onesense.models.server_errors import read_complaint
+from onesense.models.server_errors import read_error_response
 from onesense.models.weights import Weights
+from onesense.models.workarounds import (
+    NEUTRAL,
+    NO_LOGPROBS,
+    THINKING,
+    THINKING_TOKENS,
+    Fields,
+    Workaround,
+    next_workaround,
+    worked_around,
+)
 
 logger = logging.getLogger(__name__)
 _CHAT, _TEXT = "chat/completions", "completions"
@@ -60,7 +60,7 @@ class ServedModel:
         self._server = Server(weights, runtime)
         self._users_fields = read_fields(weights.request_fields)
         self._streak = FailureStreak(self._server.name)
-        self._conceded: dict[str, frozenset[Concession]] = {}
+        self._workarounds: dict[str, frozenset[Workaround]] = {}
         self._gives_logprobs, self._lacks_text_route = False, False
         self._is_ollama, self._is_known_to_answer = False, False
         self._announced: set[str] = set()
@@ -126,7 +126,7 @@ class ServedModel:
         return Reply(written.partition(stop)[0], reply.finished or stop in written)
 
     def _yes_no(self, messages: object) -> tuple[float, float]:
-        if NO_LOGPROBS not in self._conceded.get(_CHAT, ()):
+        if NO_LOGPROBS not in self._workarounds.get(_CHAT, ()):
             first_token = Sampling(temperature=1.0, top_p=1.0, max_tokens=1)
             logprobs = {"logprobs": True, "top_logprobs": _MOST_LOGPROBS}
             choice = self._ask(_CHAT, first_token, 0, messages=messages, **logprobs)
@@ -154,7 +154,7 @@ class ServedModel:
 
     def _refuse_unmarked_thinking(self, messages: object) -> None:
         """Where the chat template opens <think>, only the end of a whole reply shows it."""
-        if THINKING in self._conceded.get(_CHAT, ()):
+        if THINKING in self._workarounds.get(_CHAT, ()):
             return
         whole = Sampling(temperature=1.0, top_p=1.0, max_tokens=THINKING_TOKENS)
         try:
@@ -171,26 +171,26 @@ class ServedModel:
     def _ask(self, route: str, sampling: Sampling, seed: int, **options: object) -> Choice:
         asked = {**vars(sampling), "seed": seed % _SEED_RANGE, **NEUTRAL, **options}
         sets_limit = {"max_tokens", "max_completion_tokens"} & self._users_fields.keys()
-        made = self._conceded.get(route, frozenset())
+        made = self._workarounds.get(route, frozenset())
         with self._streak.counting():
             while True:
-                fields, fallbacks = conceding(asked, made)
+                fields, fallbacks = worked_around(asked, made)
                 if sets_limit:
                     fields = {**fields, "max_tokens": None, "max_completion_tokens": None}
                 fields = {**fields, **self._users_fields}
                 try:
                     choice = self._choice(route, fields)
                 except RejectionError as rejection:
-                    if not (concession := next_concession(rejection.complaint, asked, made)):
+                    if not (workaround := next_workaround(rejection.problem, asked, made)):
                         raise self._failure(route, rejection, fields) from rejection
                 else:
                     may_think = route == _CHAT and not sets_limit and THINKING not in made
                     if not (may_think and choice.ran_out_thinking):
                         break
-                    concession = THINKING
-                made |= {concession}
+                    workaround = THINKING
+                made |= {workaround}
         # Kept only now that they have worked: an error may merely quote the whole request.
-        self._conceded[route] = made | self._conceded.get(route, frozenset())
+        self._workarounds[route] = made | self._workarounds.get(route, frozenset())
         self._note(*fallbacks)
         return choice
 
@@ -204,7 +204,7 @@ class ServedModel:
         try:
             return ask_ollama(self._server, fields)
         except RejectionError as rejection:
-            if rejection.complaint.status not in (401, 403, 404, 405):
+            if rejection.problem.status not in (401, 403, 404, 405):
                 raise
         if route == _TEXT:
             raise OnesenseError(
@@ -217,7 +217,7 @@ class ServedModel:
     def _choice(self, route: str, fields: Fields) -> Choice:
         choice = self._send(route, fields)
         if choice.error:
-            raise RejectionError(read_complaint(200, {"error": choice.error}))
+            raise RejectionError(read_error_response(200, {"error": choice.error}))
         if refusal := choice.refusal:
             raise RefusalError(f"the server refused the request: {self._server.shareable(refusal)}")
         if (
@@ -233,13 +233,13 @@ class ServedModel:
         return choice
 
     def _failure(self, route: str, rejection: RejectionError, fields: Fields) -> Exception:
-        complaint = rejection.complaint
-        never_worked = route == _TEXT and _TEXT not in self._conceded
-        unserved = complaint.status in (200, 400, 404, 405, 422, 501)
-        if never_worked and unserved and not complaint.is_about_item:
+        problem = rejection.problem
+        never_worked = route == _TEXT and _TEXT not in self._workarounds
+        unserved = problem.status in (200, 400, 404, 405, 422, 501)
+        if never_worked and unserved and not problem.is_about_item:
             return _NoTextRouteError()
         settings = {n: value for n, value in fields.items() if n not in ("messages", "prompt")}
-        return self._server.explain(complaint, settings)
+        return self._server.explain(problem, settings)
 
     def _note(self, *fallbacks: str) -> None:
         note_fallbacks(*fallbacks)

@@ -20,7 +20,7 @@ _REASON_CHARACTERS = 400
 
 
 @dataclass(frozen=True)
-class Complaint:
+class ErrorResponse:
     """An error's status, the server's words, and the request field that it points to, if any."""
 
     status: int
@@ -51,13 +51,13 @@ class Complaint:
         return [name for name in fields if re.search(rf"(?i)\b{re.escape(name)}\b", said)]
 
 
-def read_complaint(status: int, body: object) -> Complaint:
+def read_error_response(status: int, body: object) -> ErrorResponse:
     error = body.get("error", body) if isinstance(body, dict) else body
     if not (isinstance(error, dict) and isinstance(error.get("message"), str)):
-        return Complaint(status, str(error))
+        return ErrorResponse(status, str(error))
     code, field = error.get("code") or error.get("type"), error.get("param")
     reason = f"{error['message']} ({code})" if code else error["message"]
-    return Complaint(status, reason, field if isinstance(field, str) else None)
+    return ErrorResponse(status, reason, field if isinstance(field, str) else None)
 
 
 def shareable(reason: str, address: str, key: str | None) -> str:

@@ -1,49 +1,16 @@
-"""Deciding what to ask, and putting it to a user."""
+"""Putting questions to a user."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Literal
 
 from onesense.core.nouns import Case, Turn
-from onesense.core.vocabulary import Vocabulary
-from onesense.detection import Ambiguity, detect_if_readable
+from onesense.detection import Ambiguity
 from onesense.prompts.answers import Answer
-from onesense.prompts.few_shot import Mode, Shot, continue_shots
+from onesense.prompts.few_shot import Mode
+from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.users import AnsweredUser, User
 
-if TYPE_CHECKING:
-    from onesense.prompts.rewriter import Rewriter
-
-Source = Literal["readings", "detector", "few-shot"]
 _WHICH = "Which do you mean?"
-
-
-@dataclass(frozen=True)
-class Clarifier:
-    """Where questions come from: the case's own readings, detection, or a language model."""
-
-    source: Source = "readings"
-    mode: Mode = "setups"
-    shots: tuple[Shot, ...] = ()
-
-
-def propose(prompts: Sequence[str], rewriter: "Rewriter") -> list[list[str]]:
-    """The questions or setups for each prompt, from the prompt's text alone."""
-    clarifier = rewriter.spec.clarifier
-    assert clarifier
-    if clarifier.source == "few-shot":
-        return continue_shots(prompts, clarifier.shots, clarifier.mode, rewriter.language_model)
-    return [_from_detection(prompt, clarifier.mode, rewriter.vocabulary) for prompt in prompts]
-
-
-def _from_detection(prompt: str, mode: Mode, vocabulary: Vocabulary) -> list[str]:
-    readings = [
-        reading for found in detect_if_readable(prompt, vocabulary) for reading in found.readings
-    ]
-    if mode == "setups":
-        return [reading.phrase for reading in readings]
-    return [reading.question for reading in readings[: 1 if mode == "question" else None]]
 
 
 def converse(outputs: Sequence[str], mode: Mode, user: User) -> tuple[Turn, ...]:
@@ -58,7 +25,7 @@ def converse(outputs: Sequence[str], mode: Mode, user: User) -> tuple[Turn, ...]
     return tuple(turns)
 
 
-def clarify_case(case: Case, user: User, rewriter: "Rewriter") -> tuple[Turn, ...]:
+def clarify_case(case: Case, user: User, rewriter: Rewriter) -> tuple[Turn, ...]:
     if isinstance(user, AnsweredUser):
         return tuple(Turn(_WHICH, answer) for answer in user.answers)
     clarifier = rewriter.spec.clarifier

@@ -1,6 +1,6 @@
 """The settings and models that strategies share."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, TypeVar
@@ -12,10 +12,11 @@ from onesense.core.vocabulary import BUILT_IN, Vocabulary
 from onesense.models.cache import ModelCache
 from onesense.models.language import LanguageModel, load_language_model
 from onesense.models.weights import Weights
-from onesense.prompts.clarifying import Clarifier, propose
 from onesense.prompts.expansion import Expansion
+from onesense.prompts.few_shot import continue_shots
 from onesense.prompts.instructed import Instructed
 from onesense.prompts.noun_phrases import WORDING
+from onesense.prompts.proposals import Clarifier, from_detection
 from onesense.prompts.translation import (
     Translator,
     is_chat_model,
@@ -59,6 +60,14 @@ class Rewriter:
         # Every seed and every intended reading of a case is asked the same.
         self._proposed = lru_cache(maxsize=1024)(self._propose)
 
+    def propose(self, prompts: Sequence[str]) -> list[list[str]]:
+        """The questions or setups for each prompt, from the prompt's text alone."""
+        clarifier = self.spec.clarifier
+        assert clarifier
+        if clarifier.source == "few-shot":
+            return continue_shots(prompts, clarifier.shots, clarifier.mode, self.language_model)
+        return [from_detection(prompt, clarifier.mode, self.vocabulary) for prompt in prompts]
+
     def proposals(self, prompt: str) -> list[str]:
         found, fallbacks = self._proposed(prompt)
         note_fallbacks(*fallbacks)  # Every seed's prompt records them, not only the first.
@@ -95,7 +104,7 @@ class Rewriter:
 
     def _propose(self, prompt: str) -> tuple[list[str], Collection[str]]:
         with collecting_fallbacks() as fallbacks:
-            return propose([prompt], self)[0], fallbacks
+            return self.propose([prompt])[0], fallbacks
 
     def _model(self, part: str, load: Callable[[Weights, Runtime], Loaded]) -> Loaded:
         weights = getattr(self.spec, part)

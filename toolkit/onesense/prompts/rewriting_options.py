@@ -13,9 +13,9 @@ from onesense.models.language import DEFAULT_LANGUAGE_MODEL
 from onesense.models.request_fields import RequestFields
 from onesense.models.weights import Precision, Quantization, Weights, pin, with_precision
 from onesense.prompts.answer_joins import DEFAULT_PARAPHRASER, MERGING
-from onesense.prompts.clarifying import Clarifier, Source
 from onesense.prompts.expansion import Expansion
 from onesense.prompts.few_shot import Mode, read_shots
+from onesense.prompts.proposals import Clarifier, Source
 from onesense.prompts.rewriter import RewriteSpec
 from onesense.prompts.translation import DEFAULT_TRANSLATOR
 

@@ -15,7 +15,7 @@ _ENDS_SCENE = ("negative", "settings", "flag", "keyword", "structure")
 
 
 @dataclass(frozen=True)
-class Scene:
+class SceneText:
     """`prompt[start:end]`, as the parts that make it up."""
 
     syntax: Syntax
@@ -48,7 +48,7 @@ class Scene:
         return before + marked + after
 
 
-def read_scene(prompt: str, language: str = "en") -> Scene:
+def read_scene(prompt: str, language: str = "en") -> SceneText:
     """The first stretch that describes the picture. Raises ItemError where there is none."""
     parsed = parse(prompt)
     parts = parsed.syntax.parts
@@ -75,7 +75,7 @@ def read_scene(prompt: str, language: str = "en") -> Scene:
         for p in parts
         if p.start < end and start < p.end
     )
-    return Scene(parsed.syntax, start, end, tuple(clipped))
+    return SceneText(parsed.syntax, start, end, tuple(clipped))
 
 
 def _lettering_after(parsed: Parse, end: int) -> Segment | None:

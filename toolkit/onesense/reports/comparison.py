@@ -26,7 +26,7 @@ from onesense.reports.losses import MAX_LOST, describe_loss, is_lost, loss_failu
 from onesense.reports.matching import Match, differing_judges, matches
 from onesense.reports.pairs import paired_changes
 from onesense.reports.sense_changes import sense_changes
-from onesense.reports.shapes import Change
+from onesense.reports.shapes import PairedChange
 from onesense.runs.store import Row, Run, open_run
 from onesense.stats.metrics import METRICS
 
@@ -145,7 +145,10 @@ def shared_confidence(figures: int) -> float:
 
 
 def decide(
-    change: Change, metric: GatedMetric, fail_above: float | None, stopped: Stopped | None = None
+    change: PairedChange,
+    metric: GatedMetric,
+    fail_above: float | None,
+    stopped: Stopped | None = None,
 ) -> Outcome:
     """A gate can draw on, so it fails only once the whole interval is past the limit."""
     if fail_above is None:

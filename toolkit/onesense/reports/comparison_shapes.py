@@ -2,7 +2,7 @@
 
 from typing import Literal, TypedDict
 
-from onesense.reports.shapes import ByMetric, Change
+from onesense.reports.shapes import ByMetric, PairedChange
 
 # The first gate.json had no number. Its keys are all still there.
 COMPARISON_FORMAT = 2
@@ -12,7 +12,7 @@ GatedMetric = Literal["single_sense", "faithfulness", "hdr"]
 GATED_METRICS: dict[GatedMetric, int] = {"single_sense": 1, "faithfulness": 1, "hdr": -1}
 
 
-class GatedChange(Change):
+class GatedChange(PairedChange):
     model: str
     strategy: str
     judge: str
@@ -41,7 +41,7 @@ class SenseChange(TypedDict):
     after_share: float
 
 
-class ComparedPart(ByMetric[Change]):
+class ComparedPart(ByMetric[PairedChange]):
     """One model, strategy and judge. `not_scored` counts A's images without a verdict, and B's."""
 
     baseline: str

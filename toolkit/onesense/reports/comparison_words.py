@@ -13,14 +13,14 @@ from onesense.reports.comparison_shapes import (
     SenseChange,
 )
 from onesense.reports.markdown import markdown_table, markdown_text
-from onesense.reports.shapes import Change
+from onesense.reports.shapes import PairedChange
 from onesense.stats.metrics import METRICS
 
 _CASES_LISTED = 15
 _NAMES = {"single_sense": "the single-sense rate", "faithfulness": "faithfulness", "hdr": "HDR"}
 
 
-def harm(change: Change, metric: GatedMetric) -> list[float]:
+def harm(change: PairedChange, metric: GatedMetric) -> list[float]:
     """How many points worse B is: at least, as measured, and at most."""
     ends = change["low"], change["value"], change["high"]
     return sorted(-GATED_METRICS[metric] * end for end in ends)
@@ -85,7 +85,10 @@ def tables(result: Comparison) -> list[tuple[str, TextTable]]:
 
 
 def _table(part: ComparedPart, interval: str) -> TextTable:
-    changes: dict[str, Change | None] = {name: part[metric] for metric, name in METRICS.items()}  # type: ignore[literal-required]
+    changes: dict[str, PairedChange | None] = {
+        name: part[metric]  # type: ignore[literal-required]
+        for metric, name in METRICS.items()
+    }
     rows = [
         (
             name,
@@ -153,10 +156,10 @@ def _moved(change: GatedChange, among: Sequence[GatedChange]) -> str:
     return f"{_name(change, among)} went {_figures(change)}"
 
 
-def _figures(change: Change) -> str:
+def _figures(change: PairedChange) -> str:
     rates = f"from {change['before']:.1f}% to {change['after']:.1f}%"
     return f"{rates} (a change of {_interval(change)} points)"
 
 
-def _interval(change: Change) -> str:
+def _interval(change: PairedChange) -> str:
     return f"{change['low']:+.1f} to {change['high']:+.1f}"

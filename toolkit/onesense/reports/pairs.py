@@ -6,7 +6,7 @@ from dataclasses import asdict
 from statistics import fmean
 from typing import NamedTuple, cast
 
-from onesense.reports.shapes import ByMetric, Change
+from onesense.reports.shapes import ByMetric, PairedChange
 from onesense.runs.store import Row
 from onesense.runs.views import JudgeView, group_rows
 from onesense.stats.intervals import paired_difference
@@ -45,12 +45,12 @@ def pair_up(
     return pairs
 
 
-def paired_changes(pairs: Pairs, confidence: float = 0.95) -> ByMetric[Change]:
+def paired_changes(pairs: Pairs, confidence: float = 0.95) -> ByMetric[PairedChange]:
     changes = {metric: _change(by_case, confidence) for metric, by_case in pairs.items()}
-    return cast(ByMetric[Change], dict.fromkeys(METRICS) | changes)
+    return cast(ByMetric[PairedChange], dict.fromkeys(METRICS) | changes)
 
 
-def _change(by_case: dict[str, list[Pair]], confidence: float) -> Change:
+def _change(by_case: dict[str, list[Pair]], confidence: float) -> PairedChange:
     every = [pair for case in by_case.values() for pair in case]
     differences = [[pair.after - pair.before for pair in case] for case in by_case.values()]
     if len(by_case) == 1:  # Readings that share a seed are not independent either.
@@ -63,7 +63,7 @@ def _change(by_case: dict[str, list[Pair]], confidence: float) -> Change:
         "after": round(100 * fmean(pair.after for pair in every), 4),
         "pairs": len(every),
     }
-    return cast(Change, asdict(paired_difference(differences, confidence)) | means)
+    return cast(PairedChange, asdict(paired_difference(differences, confidence)) | means)
 
 
 def _values(

@@ -28,7 +28,7 @@ class Shift(Rate):
     after: float
 
 
-class Change(Shift):
+class PairedChange(Shift):
     """Over `pairs` pairs of images."""
 
     pairs: int
@@ -87,7 +87,7 @@ class Result(Names, Summary):
     name: NotRequired[str]
 
 
-class Difference(Names, ByMetric[Change]):
+class Difference(Names, ByMetric[PairedChange]):
     baseline: str
     corrected: bool
 

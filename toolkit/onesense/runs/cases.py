@@ -3,28 +3,32 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from onesense.benchmarks import BENCHMARKS, Benchmark, file_benchmark, load_benchmark, select_cases
 from onesense.core.errors import OnesenseError
 from onesense.core.inventory import INVENTORY_FILES
 from onesense.core.nouns import Case
+from onesense.core.user_code import Function
 from onesense.core.vocabulary import BUILT_IN, Vocabulary, VocabularySource, load_vocabulary
 from onesense.detection import detect_if_readable
 from onesense.runs.spec import KEEP_STORED_CASES, Spec, refuse_changes
 from onesense.runs.strategies import with_strategies
 
-if TYPE_CHECKING:
-    from onesense.runs.request import Request
-
 logger = logging.getLogger(__name__)
 
 
-def with_benchmark(spec: Spec | None, request: "Request") -> Spec:
-    name, senses, only = request.benchmark, request.senses, request.only
+def with_benchmark(
+    spec: Spec | None,
+    name: str | Path | Benchmark | None,
+    *,
+    senses: str | Path | None,
+    only: Sequence[str],
+    strategies: Sequence[str | Function],
+    words: VocabularySource,
+) -> Spec:
     before = spec or Spec(benchmark="", benchmark_version="")
-    vocabulary = vocabulary_for(spec, request.vocabulary)
-    to_clarify = _asks_user(with_strategies(before, request.strategies))
+    vocabulary = vocabulary_for(spec, words)
+    to_clarify = _asks_user(with_strategies(before, strategies))
     if to_clarify and before.benchmark == "prompts" and not _asks_user(before):
         _warn_of_unasked(before.cases)
     if spec and not (name or senses):

@@ -66,7 +66,14 @@ def prepare_run(
     """Check the whole request, and only then store it."""
     _refuse_shared_names(request)
     stored = open_if_run(folder)
-    spec = with_benchmark(stored.spec if stored else None, request)
+    spec = with_benchmark(
+        stored.spec if stored else None,
+        request.benchmark,
+        senses=request.senses,
+        only=request.only,
+        strategies=request.strategies,
+        words=request.vocabulary,
+    )
     spec = _with_work(with_strategies(spec, request.strategies), request)
     if in_rounds:
         spec = replace(spec, rounds=planned_rounds(stored, spec.seeds))

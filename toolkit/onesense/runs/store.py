@@ -54,6 +54,16 @@ class Row:
 
 
 class Run:
+    """A run's folder, as `plan`, `run`, `rewrite`, `generate` and `judge` return it.
+
+    `spec` is what the run asks for. `rows()` yields every requested image, made or not, with its
+    `case`, `model`, `prompt`, `path`, `error` and `scores(judge)`. `file(row.path)` is where the
+    image lies. `is_complete(judged=True)` says whether no work is left.
+    """
+
+    folder: Path
+    spec: Spec
+
     def __init__(self, folder: Path, spec: Spec) -> None:
         self.folder, self.spec = folder, spec
         records = folder / "records"

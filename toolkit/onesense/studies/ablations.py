@@ -6,7 +6,6 @@ from typing import TypedDict
 from onesense.benchmarks import load_benchmark
 from onesense.core.errors import unknown
 from onesense.core.runtime import Runtime
-from onesense.prompts.clarifying import propose
 from onesense.prompts.few_shot import OWN_SHOTS, Mode, continue_shots, read_shots
 from onesense.prompts.rewriting_options import Rewriting
 from onesense.studies.question_scores import (
@@ -46,7 +45,7 @@ def ablate_complexity(
     assert rewriter.spec.clarifier
     mode = rewriter.spec.clarifier.mode
     simple, complex_ = (
-        scores_by_type(cases, propose(texts, rewriter), mode)["total"]
+        scores_by_type(cases, rewriter.propose(texts), mode)["total"]
         for texts in ([str(case.simple) for case in cases], [case.text for case in cases])
     )
     return {"mode": mode, "prompts": len(cases), "simple": simple, "complex": complex_}

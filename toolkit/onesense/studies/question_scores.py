@@ -16,7 +16,7 @@ from onesense.core.files import digest, write_atomically
 from onesense.core.nouns import Case
 from onesense.core.progress import progress
 from onesense.core.runtime import Runtime
-from onesense.prompts.clarifying import answers_in, converse, propose
+from onesense.prompts.clarifying import answers_in, converse
 from onesense.prompts.few_shot import Mode
 from onesense.prompts.rewriter import Rewriter, RewriteSpec
 from onesense.prompts.rewriting_options import Rewriting, resolve_parts
@@ -70,7 +70,7 @@ def score_questions(
     if predictions:  # Fail on a bad path before the slow part.
         Path(predictions).touch()
     with collecting_fallbacks() as fallbacks:
-        outputs = propose([case.text for case in cases], rewriter)
+        outputs = rewriter.propose([case.text for case in cases])
     if predictions:
         records = ({"prompt": c.text, "outputs": o} for c, o in zip(cases, outputs, strict=True))
         write_atomically(Path(predictions), "".join(f"{json.dumps(r)}\n" for r in records).encode())

@@ -15,7 +15,7 @@ ASSUMED_SIDE = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
-class Estimate:
+class RunSize:
     """A report counts `rows`. Equal requests share a file, so at most `images` are drawn."""
 
     models: list[str]
@@ -32,7 +32,7 @@ class Estimate:
     requests: int = 0
 
 
-def estimate(request: Request) -> Estimate:
+def estimate(request: Request) -> RunSize:
     """The size of `request` as a new run."""
     benchmark = load_benchmark(request.benchmark or "homonyms", request.senses, request.vocabulary)
     spec = Spec(
@@ -49,7 +49,7 @@ def estimate(request: Request) -> Estimate:
     sides = {m.shown_as: _side(m) for m in request.model_choices or [Model(DEFAULT_MODEL)]}
     pixels = images_of_a_model * sum((side or ASSUMED_SIDE) ** 2 for side in sides.values())
     remote = {m.shown_as for m in request.model_choices if m.provider or m.is_openai}
-    return Estimate(
+    return RunSize(
         models=list(sides),
         strategies=list(spec.strategies),
         cases=len(spec.drawn_cases),

@@ -103,7 +103,7 @@ class OpenAIGenerator:
         try:
             reply = self._server.post("images/generations", {**fields, "prompt": prompt}, _Images)
         except RejectionError as rejection:
-            raise self._server.explain(rejection.complaint, fields) from rejection
+            raise self._server.explain(rejection.problem, fields) from rejection
         return reply.data[0]
 
     def _picture(self, drawn: _Drawn) -> Image.Image:

@@ -18,7 +18,7 @@ from onesense.core.retries import Retries, may_pass, status_of, was_turned_away
 from onesense.core.runtime import Runtime
 from onesense.models.generators import ModelSpec, Rendering
 from onesense.models.remote import NOT_REPEATED, FailureStreak, RefusalError, within
-from onesense.models.server_errors import Complaint, shareable
+from onesense.models.server_errors import ErrorResponse, shareable
 
 _ADVICE = {
     401: "The token was refused.",
@@ -108,7 +108,7 @@ class ProviderGenerator:
         )
 
     def _failure(self, error: Exception) -> ItemError:
-        if Complaint(status_of(error) or 200, str(error)).is_refusal:
+        if ErrorResponse(status_of(error) or 200, str(error)).is_refusal:
             return RefusalError(f"the provider refused the request: {self._detail(error)}")
         return ItemError(f"the provider made no image: {self._detail(error)}")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from onesense.models.language import SYSTEM_AS_USER, Message, without_system_role
-from onesense.models.server_errors import Complaint
+from onesense.models.server_errors import ErrorResponse
 
 Fields = Mapping[str, object]
 # Servers otherwise apply the model's own top_k and penalties, or those they were started with.
@@ -19,17 +19,17 @@ _FEWER_LOGPROBS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Concession:
+class Workaround:
     """`fallback` is recorded with the result, unless the model's output cannot differ."""
 
-    is_called_for: Callable[[Complaint], object]
+    is_called_for: Callable[[ErrorResponse], object]
     changes: Callable[[Fields], Fields]
     fallback: str | None = None
 
 
-def _leaving_out(*names: str, fallback: str | None) -> Concession:
-    return Concession(
-        lambda complaint: complaint.names(names),
+def _leaving_out(*names: str, fallback: str | None) -> Workaround:
+    return Workaround(
+        lambda problem: problem.names(names),
         lambda fields: {name: None for name in names if fields.get(name) is not None},
         fallback,
     )
@@ -41,14 +41,14 @@ def _folded(fields: Fields) -> Fields:
     return {"messages": folded} if folded != messages else {}
 
 
-THINKING = Concession(
-    lambda complaint: re.search("model output limit was reached", complaint.reason),
+THINKING = Workaround(
+    lambda problem: re.search("model output limit was reached", problem.reason),
     lambda fields: {"max_tokens": cast(int, fields["max_tokens"]) + THINKING_TOKENS},
     f"the model thinks first, so it was given {THINKING_TOKENS:,} more tokens",
 )
 NO_LOGPROBS = _leaving_out("logprobs", "top_logprobs", fallback=None)
 # Both tried and applied in this order.
-CONCESSIONS = (
+WORKAROUNDS = (
     _leaving_out(
         *_NOT_OPENAI,
         fallback="the server's own top_k, min_p and repetition_penalty could not be unset",
@@ -57,8 +57,8 @@ CONCESSIONS = (
     _leaving_out(*_LLAMA_CPP, fallback=None),
     _leaving_out(*_OPENAI, fallback=None),
     THINKING,
-    Concession(
-        lambda complaint: complaint.names(["max_tokens", "max_completion_tokens"]),
+    Workaround(
+        lambda problem: problem.names(["max_tokens", "max_completion_tokens"]),
         lambda fields: {"max_tokens": None, "max_completion_tokens": fields["max_tokens"]},
     ),
     *(
@@ -66,32 +66,32 @@ CONCESSIONS = (
         for name in ("temperature", "top_p", "seed")
     ),
     _leaving_out("stop", fallback=None),
-    Concession(
-        lambda complaint: complaint.names(["top_logprobs", "logprobs"]),
+    Workaround(
+        lambda problem: problem.names(["top_logprobs", "logprobs"]),
         lambda fields: {"top_logprobs": _FEWER_LOGPROBS} if fields.get("top_logprobs") else {},
     ),
     NO_LOGPROBS,
-    Concession(
-        lambda complaint: complaint.names(["response_format", "json_schema"]),
+    Workaround(
+        lambda problem: problem.names(["response_format", "json_schema"]),
         lambda fields: {"response_format": None} if "response_format" in fields else {},
         "the server takes no JSON schema, so the reply was not held to one",
     ),
-    Concession(lambda complaint: complaint.names(["system", "roles"]), _folded, SYSTEM_AS_USER),
+    Workaround(lambda problem: problem.names(["system", "roles"]), _folded, SYSTEM_AS_USER),
 )
 
 
-def conceding(fields: Fields, made: frozenset[Concession]) -> tuple[Fields, list[str]]:
-    """The request after the concessions, and the fallbacks among those that changed it."""
+def worked_around(fields: Fields, made: frozenset[Workaround]) -> tuple[Fields, list[str]]:
+    """The request after the workarounds, and the fallbacks among those that changed it."""
     fallbacks = []
-    for concession in CONCESSIONS:
-        if concession in made and (changes := concession.changes(fields)):
+    for workaround in WORKAROUNDS:
+        if workaround in made and (changes := workaround.changes(fields)):
             fields = {**fields, **changes}
-            fallbacks += [concession.fallback] if concession.fallback else []
+            fallbacks += [workaround.fallback] if workaround.fallback else []
     return fields, fallbacks
 
 
-def next_concession(
-    complaint: Complaint, fields: Fields, made: frozenset[Concession]
-) -> Concession | None:
-    useful = (c for c in CONCESSIONS if c not in made and c.changes(fields))
-    return next((concession for concession in useful if concession.is_called_for(complaint)), None)
+def next_workaround(
+    problem: ErrorResponse, fields: Fields, made: frozenset[Workaround]
+) -> Workaround | None:
+    useful = (c for c in WORKAROUNDS if c not in made and c.changes(fields))
+    return next((workaround for workaround in useful if workaround.is_called_for(problem)), None)
