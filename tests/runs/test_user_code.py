@@ -9,6 +9,7 @@ from PIL import Image
 import onesense
 from onesense import JudgeChoice, Model, OnesenseError, Request
 from support import user_code
+from support.manual import drop_in
 from support.paths import snapshot
 
 
@@ -231,7 +232,6 @@ from onesense.models.generators import Rendering
 from onesense.prompts.strategies import Rewrite
 
 class model:
-    prepare = lambda spec, runtime: spec
     load = lambda spec, runtime: model()
     uses_negative_prompt = True
     render = lambda self, prompt, seeds: [Rendering(Image.new("RGB", (8, 8), "red"))] * len(seeds)
@@ -247,11 +247,17 @@ class judge:
         return [Assessment({"tree": p.getpixel((0, 0))[2] / 255, "hand": 0}) for p in pictures]
 
 class strategy:
-    ASKS_USER, NEEDS = True, ()
+    ASKS_USER = True
     def rewrite(case, seed, user, rewriter):
         turn = user.choose("Which?", [reading.phrase for reading in case.readings])
         return Rewrite(turn.answer, (turn,), negative_prompt="blue")
 """
+
+
+def test_a_plug_in_that_lacks_a_required_attribute_is_refused_by_name(cli, tmp_path, folder):
+    with drop_in(["# prompts/strategies/hollow.py\nNEEDS = ()\n"], tmp_path):
+        refused = cli("plan", "--strategy", "hollow", "--out", folder, code=2)
+    assert "The strategy 'hollow' lacks `rewrite`." in refused.err
 
 
 @pytest.mark.parametrize("stored_format", [1, 2])

@@ -5,12 +5,18 @@ Each is a public module of its package, or an entry point of an installed distri
 
 import importlib
 import pkgutil
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
 from importlib.metadata import entry_points
 from types import ModuleType
+from typing import TYPE_CHECKING, TypeVar
 
-from onesense.core.errors import unknown
+from onesense.core.errors import OnesenseError, unknown
 from onesense.core.user_code import FUNCTION, importing
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Contract = TypeVar("Contract", bound="DataclassInstance")
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,17 @@ STRATEGIES = PluginKind(
 def plugin_names(kind: PluginKind) -> list[str]:
     installed = sorted(entry_points(group=kind.entry_point_group).names)
     return list(dict.fromkeys([*module_names(kind), *installed]))
+
+
+def plugin_as(contract: type[Contract], kind: PluginKind, name: str) -> Contract:
+    """A contract's fields name a plug-in's attributes. One with a default may be left out."""
+    plugin, found = load_plugin(kind, name), {}
+    for part in fields(contract):
+        if hasattr(plugin, part.name):
+            found[part.name] = getattr(plugin, part.name)
+        elif part.default is MISSING and part.default_factory is MISSING:
+            raise OnesenseError(f"The {kind.noun} {name!r} lacks `{part.name}`.")
+    return contract(**found)
 
 
 def load_plugin(kind: PluginKind, name: str) -> ModuleType:

@@ -1,17 +1,13 @@
-"""Sources of images. Each public module is one source.
+"""Sources of images. Each public module is one `ImageSource`."""
 
-A module has `prepare(spec, runtime)`, which checks the model and fills in what the spec leaves
-open, and `load(spec, runtime)`, which returns a `Generator`.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Literal, Protocol, runtime_checkable
 
 from PIL import Image
 
-from onesense.core.plugins import MODELS, load_plugin
+from onesense.core.plugins import MODELS, plugin_as
+from onesense.core.runtime import Runtime
 from onesense.models.weights import Weights
 
 CONTROL = "pictograms"
@@ -93,5 +89,12 @@ class Steerable(Protocol):
     ) -> list[Rendering]: ...
 
 
-def generator_module(source: str) -> ModuleType:
-    return load_plugin(MODELS, source)
+@dataclass(frozen=True)
+class ImageSource:
+    load: Callable[[ModelSpec, Runtime], Generator]
+    # Checks the model, and fills in what the spec leaves open.
+    prepare: Callable[[ModelSpec, Runtime], ModelSpec] = lambda spec, runtime: spec
+
+
+def generator_module(source: str) -> ImageSource:
+    return plugin_as(ImageSource, MODELS, source)

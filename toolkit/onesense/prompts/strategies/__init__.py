@@ -1,11 +1,11 @@
 """Ways to turn a case into a prompt. Each public module is one `Strategy`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, cast
 
 from onesense.core.errors import unknown
 from onesense.core.nouns import Case, Turn
-from onesense.core.plugins import STRATEGIES, load_plugin, plugin_names
+from onesense.core.plugins import STRATEGIES, load_plugin, plugin_as, plugin_names
 from onesense.core.user_code import FUNCTION
 from onesense.models.weights import Weights
 from onesense.prompts.rewriter import Rewriter
@@ -22,14 +22,14 @@ class Rewrite:
     negative_prompt: str | None = None
 
 
-class Strategy(Protocol):
+@dataclass(frozen=True)
+class Strategy:
+    # Takes the seed second, and raises ItemError where no prompt can be made.
+    rewrite: Callable[[Case, int, User, Rewriter], Rewrite]
     # Whether a simulated user plays each reading in turn.
-    ASKS_USER: bool
+    ASKS_USER: bool = False
     # The parts of `RewriteSpec` that must be set.
-    NEEDS: tuple[str, ...]
-
-    def rewrite(self, case: Case, seed: int, user: User, rewriter: Rewriter) -> Rewrite:
-        """Raises ItemError where no prompt can be made."""
+    NEEDS: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class StrategySpec:
 
 def strategy_named(name: str, code: Weights | None = None) -> Strategy:
     if code:
-        return load_plugin(STRATEGIES, FUNCTION).FunctionStrategy(code.name)
+        return Strategy(load_plugin(STRATEGIES, FUNCTION).FunctionStrategy(code.name).rewrite)
     if name == FUNCTION:
         raise unknown("strategy", name, plugin_names(STRATEGIES))
-    return cast(Strategy, load_plugin(STRATEGIES, name))
+    return plugin_as(Strategy, STRATEGIES, name)

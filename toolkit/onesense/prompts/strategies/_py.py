@@ -9,9 +9,6 @@ from onesense.prompts.users import User
 
 
 class FunctionStrategy:
-    ASKS_USER = False
-    NEEDS: tuple[str, ...] = ()
-
     def __init__(self, reference: str) -> None:
         self._rewrite = load_function(reference, "prompt", "seed")
 
