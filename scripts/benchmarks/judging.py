@@ -18,7 +18,7 @@ from onesense.judges import similarity as similarity_judge
 from onesense.judges import yes_probability as yes_judge
 from onesense.models import cpu_kernels
 from onesense.models.generators import CONTROL, generator_module
-from onesense.models.language import answer_word
+from onesense.models.messages import answer_word
 from onesense.models.model_options import resolve_model
 from onesense.models.weights import pin
 from onesense.runs.stages.judging import judge_with
@@ -31,7 +31,8 @@ _PRECISION = torch.float32 if RUNTIME.torch_device() == "cpu" else "auto"
 def pictograms(prompts: Sequence[str]) -> list[Image.Image]:
     spec = resolve_model(onesense.Model(CONTROL, size=512), None, RUNTIME)
     control = generator_module(CONTROL).load(spec, RUNTIME)
-    return [control.render(prompt, [seed])[0].picture for seed, prompt in enumerate(prompts)]
+    drawn = (control.render(prompt, [seed])[0].picture for seed, prompt in enumerate(prompts))
+    return [picture for picture in drawn if picture]
 
 
 def plain_model(kind: Any, name: str) -> Any:

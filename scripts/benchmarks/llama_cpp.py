@@ -28,12 +28,11 @@ from onesense.judges import votes as vote_judge
 from onesense.judges._vote_prompts import list_senses
 from onesense.models.language import (
     DEFAULT_LANGUAGE_MODEL,
-    Conversation,
     LanguageModel,
-    Sampling,
     load_language_model,
     load_vision_model,
 )
+from onesense.models.messages import Conversation, Sampling
 from onesense.models.seed_batches import seeds_together
 from onesense.models.weights import Weights, pin
 from onesense.prompts.expansion import Expansion

@@ -62,7 +62,8 @@ def margin() -> dict[str, float]:
     second_best = sorted(
         sorted(map(float, found.raw["deviations"]))[-2]
         for case in tqdm(onesense.load_benchmark("homonyms", "1").cases)
-        for found in judge.assess(case, [control.render(case.text, [0])[0].picture])
+        if (picture := control.render(case.text, [0])[0].picture)
+        for found in judge.assess(case, [picture])
     )
     return {"pictures": len(second_best), "fifth_highest": second_best[-5]}
 

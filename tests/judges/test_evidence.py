@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from onesense import Case
-from onesense.judges._evidence import Contest
+from onesense.judges._evidence import RivalSenses
 from onesense.judges._prompt_words import bystanders
 from onesense.judges._windows import TILES, region
 
@@ -19,8 +19,8 @@ MIDPOINT, ALLOWANCE = 2.8, 0.7
 
 def evidence(senses, windows, others=()):
     distractors = np.array([CHANCE, -CHANCE])
-    contest = Contest(np.array(senses), np.reshape(others, (-1, 5)), distractors)
-    return contest.evidence(np.array(windows) + CHANCE, ALLOWANCE)
+    rival_senses = RivalSenses(np.array(senses), np.reshape(others, (-1, 5)), distractors)
+    return rival_senses.evidence(np.array(windows) + CHANCE, ALLOWANCE)
 
 
 def shown(*arguments):

@@ -7,7 +7,7 @@ from PIL import Image
 
 from onesense import load_benchmark
 from onesense.judges import votes
-from onesense.models.language import Reply
+from onesense.models.messages import Reply
 from support.servers import completion
 
 PALM = next(case for case in load_benchmark("homonyms").cases if case.id == "palm")

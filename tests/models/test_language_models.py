@@ -7,7 +7,8 @@ import pytest
 from onesense import OnesenseError, Request, Rewriting, Runtime, plan, rewrite
 from onesense.core.errors import ItemError
 from onesense.core.fallbacks import collecting_fallbacks
-from onesense.models.language import SYSTEM_AS_USER, Sampling, load_language_model
+from onesense.models.language import load_language_model
+from onesense.models.messages import SYSTEM_AS_USER, Sampling
 from onesense.models.weights import pin
 from onesense.prompts.expansion import Expansion, expand
 from support.servers import Response, completion

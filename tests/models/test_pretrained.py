@@ -9,8 +9,8 @@ from transformers.video_processing_utils import VideoProcessorMixin
 
 from onesense import OnesenseError, Runtime
 from onesense.models.generators import _pipelines
-from onesense.models.language import Conversation, Sampling
 from onesense.models.local_vision import LocalVisionModel
+from onesense.models.messages import Conversation, Sampling
 from onesense.models.pretrained import load_pretrained
 from onesense.models.processors import without_video
 from onesense.models.weights import pin

@@ -18,7 +18,7 @@ from onesense.core.fallbacks import collecting_fallbacks
 from onesense.core.pictures import encode
 from onesense.judges import JudgeSpec
 from onesense.models.completions import Choice
-from onesense.models.language import SYSTEM_AS_USER, Reply, Sampling
+from onesense.models.messages import SYSTEM_AS_USER, Reply, Sampling
 from onesense.models.served import BY_CHAT, MAY_CUT, SAMPLED, ServedModel
 from onesense.models.weights import Weights, pin
 from onesense.reports.methods import judge_method

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onesense import Runtime, load_benchmark
-from onesense.models.language import Sampling, load_language_model
+from onesense.models.language import load_language_model
+from onesense.models.messages import Sampling
 from onesense.models.pretrained import sample_replies
 from onesense.models.weights import pin
 from onesense.prompts.few_shot import OWN_SHOTS, read_shots

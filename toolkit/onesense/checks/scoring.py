@@ -21,6 +21,8 @@ from onesense.judges import (
     Judge,
     JudgeChoice,
     JudgeSpec,
+    MixesCases,
+    batch_size,
     combined,
     load_judge,
     resolve_judge,
@@ -60,8 +62,8 @@ def score(
         found = zip(pairs, _assess(loaded, pairs), strict=True)
         return [_decide(*pair, assessment, spec.threshold) for pair, assessment in found]
 
-    size = max(runtime.batch_size, getattr(loaded, "least_batch", 1))
-    key = (lambda n: None) if hasattr(loaded, "assess_each") else texts.__getitem__
+    size = batch_size(loaded, runtime)
+    key = (lambda n: None) if isinstance(loaded, MixesCases) else texts.__getitem__
     return list(chain(*within_memory(score_batch, batches(range(len(given)), key, size))))
 
 
@@ -103,7 +105,7 @@ def _texts(given: Any, what: str) -> list[str]:
 def _assess(judge: Judge, pairs: Sequence[Pair]) -> list[Assessment]:
     cases, pictures = [expected.case for expected, _ in pairs], [picture for _, picture in pairs]
     try:
-        if hasattr(judge, "assess_each"):
+        if isinstance(judge, MixesCases):
             return judge.assess_each(cases, pictures)
         return judge.assess(cases[0], pictures)
     except ItemError as error:

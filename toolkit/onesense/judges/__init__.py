@@ -1,25 +1,16 @@
-"""Judges say which readings an image shows. Each public module is one kind of judge.
-
-A module has any `DEFAULT_MODEL`, a `Settings` dataclass with a `threshold`, and
-`load(weights, settings, runtime)`, which returns a `Judge`. One that can answer any yes/no
-question sets `ANSWERS_QUESTIONS`, and is given the clarifier's too. One whose scores depend on
-its threshold has `rescore(raw, settings)`, and one whose settings name a further model has
-`pinned(settings)`. One that has gained settings lists in `EARLIER_SETTINGS` the values that
-stand for them in a run stored without them.
-"""
+"""Judges say which readings an image shows. Each public module is one `JudgeKind`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
-from types import ModuleType
-from typing import Any, Protocol, get_type_hints
+from typing import Any, Protocol, get_type_hints, runtime_checkable
 
 from PIL import Image
 from pydantic import TypeAdapter, ValidationError
 
 from onesense.core.errors import OnesenseError, unknown
 from onesense.core.nouns import Case, Region, Verdict
-from onesense.core.plugins import JUDGES, load_plugin, module_names
+from onesense.core.plugins import JUDGES, load_plugin, module_names, plugin_as
 from onesense.core.runtime import Runtime
 from onesense.core.user_code import FUNCTION, function_label, is_function, load_function
 from onesense.judges._accuracy import SIMILARITY_ACCURACY, Accuracy
@@ -44,9 +35,43 @@ class Assessment:
 
 
 class Judge(Protocol):
-    """One with a `least_batch` is given that many of a case's pictures at once, where it can be."""
-
     def assess(self, case: Case, pictures: Sequence[Image.Image]) -> list[Assessment]: ...
+
+
+@runtime_checkable
+class Batching(Protocol):
+    """A judge that is given this many pictures at once, where it can be."""
+
+    least_batch: int
+
+
+@runtime_checkable
+class MixesCases(Protocol):
+    """A judge whose batch may hold pictures of different cases."""
+
+    def assess_each(
+        self, cases: Sequence[Case], pictures: Sequence[Image.Image]
+    ) -> list[Assessment]: ...
+
+
+def batch_size(judge: Judge, runtime: Runtime) -> int:
+    return max(runtime.batch_size, judge.least_batch if isinstance(judge, Batching) else 1)
+
+
+@dataclass(frozen=True)
+class JudgeKind:
+    # A dataclass with a `threshold`.
+    Settings: type[Any]
+    load: Callable[[Weights | None, Any, Runtime], Judge]
+    DEFAULT_MODEL: str | None = None
+    # One that can answer any yes/no question is given the clarifier's too.
+    ANSWERS_QUESTIONS: bool = False
+    # The values that stand for newer settings in a run stored without them.
+    EARLIER_SETTINGS: Mapping[str, Any] = field(default_factory=dict)
+    # Pins a further model that the settings name.
+    pinned: Callable[[Any], Any] = lambda settings: settings
+    # For one whose scores depend on its threshold: takes a verdict's `raw` and the settings.
+    rescore: Callable[[Mapping[str, Any], Any], Assessment] | None = None
 
 
 @dataclass(frozen=True)
@@ -109,15 +134,13 @@ def resolve_judge(
         raise OnesenseError(f"Name the server's model too, as in --judge {kind}:MODEL.")
     options, has_model = _decoded(module, choice), kind in JUDGES.built_in
     precision = options.pop("precision", None) if has_model else None
-    settings = _settings(module, (_held(stored) if stored else {}) | options)
-    if hasattr(module, "pinned"):
-        settings = module.pinned(settings)
+    settings = module.pinned(_settings(module, (_held(stored) if stored else {}) | options))
     if kept and model == "" and kept.is_local and not (choice.quantize or choice.fields):
         weights = kept
-    elif not (model or hasattr(module, "DEFAULT_MODEL")):
+    elif not (model or module.DEFAULT_MODEL):
         weights = kept or Weights(kind)  # A plug-in that brings its own model, or needs none.
     else:
-        name = model or (kept.name if kept else module.DEFAULT_MODEL)
+        name = model or (kept.name if kept else str(module.DEFAULT_MODEL))
         weights = pin(name, kept, quantize=choice.quantize, url=choice.url, fields=choice.fields)
     if has_model:
         weights = with_precision(weights, kept, precision, runtime)
@@ -131,7 +154,7 @@ def _resolve_function(choice: JudgeChoice, stored: JudgeSpec | None) -> JudgeSpe
         )
     module, code = _module(FUNCTION), pin_function(choice.name, f"judge {choice.shown_as}")
     if not stored or stored.weights != code:
-        load_function(code.name, *module.PARAMETERS)
+        load_function(code.name, *load_plugin(JUDGES, FUNCTION).PARAMETERS)
     settings = _settings(module, {**(stored.settings if stored else {}), **choice.options})
     return JudgeSpec(FUNCTION, code, vars(settings))
 
@@ -144,7 +167,7 @@ def judge_options(spec: JudgeSpec) -> dict[str, Any]:
 
 def _held(spec: JudgeSpec) -> dict[str, Any]:
     installed = spec.kind in module_names(JUDGES)
-    earlier = getattr(_module(spec.kind), "EARLIER_SETTINGS", {}) if installed else {}
+    earlier = _module(spec.kind).EARLIER_SETTINGS if installed else {}
     return {**earlier, **spec.settings}
 
 
@@ -166,7 +189,7 @@ def verdict_reader(spec: JudgeSpec) -> Callable[[Verdict], Verdict]:
     settings = _settings(module, _held(spec))
 
     def read(verdict: Verdict) -> Verdict:
-        if not (verdict.raw and hasattr(module, "rescore")):
+        if not (verdict.raw and module.rescore):
             return verdict
         found = module.rescore(verdict.raw, settings)
         return replace(verdict, scores=found.scores, error=found.error)
@@ -191,14 +214,14 @@ def measured_accuracy(spec: JudgeSpec) -> Accuracy | None:
 
 
 def answers_questions(spec: JudgeSpec) -> bool:
-    return getattr(_module(spec.kind), "ANSWERS_QUESTIONS", False)
+    return _module(spec.kind).ANSWERS_QUESTIONS
 
 
-def _module(kind: str) -> ModuleType:
-    return load_plugin(JUDGES, kind)
+def _module(kind: str) -> JudgeKind:
+    return plugin_as(JudgeKind, JUDGES, kind)
 
 
-def _decoded(module: ModuleType, choice: JudgeChoice) -> dict[str, Any]:
+def _decoded(module: JudgeKind, choice: JudgeChoice) -> dict[str, Any]:
     """A command line gives a list, a mapping or None as JSON text."""
     options, types = dict(choice.options), get_type_hints(module.Settings)
     for name, value in options.items():
@@ -208,16 +231,16 @@ def _decoded(module: ModuleType, choice: JudgeChoice) -> dict[str, Any]:
     return options
 
 
-def _to_store(module: ModuleType, settings: Any) -> dict[str, Any]:
+def _to_store(module: JudgeKind, settings: Any) -> dict[str, Any]:
     """The earlier method is stored as it always was, so that its runs stay comparable."""
     values = TypeAdapter(module.Settings).dump_python(settings, mode="json")
-    earlier = getattr(module, "EARLIER_SETTINGS", {})
+    earlier = module.EARLIER_SETTINGS
     if all(values[name] == value for name, value in earlier.items()):
         return {name: value for name, value in values.items() if name not in earlier}
     return values
 
 
-def _settings(module: ModuleType, values: Mapping[str, Any]) -> Any:
+def _settings(module: JudgeKind, values: Mapping[str, Any]) -> Any:
     known = [setting.name for setting in fields(module.Settings)]
     for name in values:
         if name not in known:

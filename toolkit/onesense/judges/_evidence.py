@@ -59,7 +59,7 @@ def evidence(
     return found
 
 
-class Contest(NamedTuple):
+class RivalSenses(NamedTuple):
     """One homonym's senses, and the prompt's other words, competing for an image's windows."""
 
     senses: Matrix

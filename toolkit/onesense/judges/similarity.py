@@ -19,7 +19,7 @@ from onesense.core.nouns import Case
 from onesense.core.runtime import Runtime
 from onesense.judges import Assessment
 from onesense.judges._distractors import DISTRACTORS, LETTERED_STEP, as_lettering, shipped_vectors
-from onesense.judges._evidence import Contest, Matrix, evidence, lettering
+from onesense.judges._evidence import Matrix, RivalSenses, evidence, lettering
 from onesense.judges._prompt_words import asks_for_lettering, bystanders, related_object
 from onesense.judges._windows import MIRRORED_TILES, TILES, WINDOWS, corners, region
 from onesense.models.weights import Weights
@@ -115,10 +115,10 @@ class SimilarityJudge:
             # Readings that are not word senses belong to the whole image.
             best = evidence(sight.parts[:1], phrases, distractors, case.readings)[0]
             allowance = self._settings.midpoint - self._settings.margin
-            for senses, contest in self._contests(case, phrases, distractors):
-                best[senses] = contest.evidence(sight.parts, allowance)
+            for senses, rival_senses in self._rival_senses(case, phrases, distractors):
+                best[senses] = rival_senses.evidence(sight.parts, allowance)
                 if sight.tiles is not None:
-                    for sense, leads in zip(senses, contest.leads(sight.tiles).T, strict=True):
+                    for sense, leads in zip(senses, rival_senses.leads(sight.tiles).T, strict=True):
                         regions[case.readings[sense].id] = region(leads)
         scores = expit(best.astype(float) - self._settings.midpoint).tolist()
         return Assessment(
@@ -128,9 +128,9 @@ class SimilarityJudge:
             warnings=self._warnings(case),
         )
 
-    def _contests(
+    def _rival_senses(
         self, case: Case, phrases: Matrix, distractors: Matrix
-    ) -> Iterator[tuple[list[int], Contest]]:
+    ) -> Iterator[tuple[list[int], RivalSenses]]:
         """For each homonym, the indices of its senses too."""
         homonyms: dict[str, list[int]] = {}
         for index, reading in enumerate(case.readings):
@@ -145,7 +145,7 @@ class SimilarityJudge:
                 if self._settings.method == "objects"
                 and (word := related_object(case, case.readings[sense]))
             }
-            yield senses, Contest(phrases[senses], words, distractors, related)
+            yield senses, RivalSenses(phrases[senses], words, distractors, related)
 
     def _is_lettered(self, sight: Sight) -> bool:
         plain = self._texts(*self._settings.distractors)

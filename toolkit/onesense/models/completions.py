@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from pydantic import BaseModel, Field
 
-from onesense.models.language import Reply, answer_word
+from onesense.models.messages import Reply, answer_word
 
 _FILTERED = ("content_filter", "refusal", "safety", "sensitive", "prohibited_content")
 

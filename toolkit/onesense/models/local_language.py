@@ -13,7 +13,7 @@ from onesense.core.errors import ItemError, OnesenseError
 from onesense.core.fallbacks import note_fallbacks
 from onesense.core.progress import batches, progress
 from onesense.core.runtime import Runtime
-from onesense.models.language import (
+from onesense.models.messages import (
     SYSTEM_AS_USER,
     JsonSchema,
     Message,

@@ -12,7 +12,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from onesense.core.progress import batches, within_memory
 from onesense.core.runtime import Runtime
-from onesense.models.language import (
+from onesense.models.messages import (
     Conversation,
     Discussion,
     Reply,

@@ -17,7 +17,7 @@ from onesense.core.errors import OnesenseError
 from onesense.core.progress import fitting_in_memory
 from onesense.core.runtime import Runtime
 from onesense.models import cpu_kernels
-from onesense.models.language import Reply, Sampling
+from onesense.models.messages import Reply, Sampling
 from onesense.models.processors import load_processor
 from onesense.models.quantization import bitsandbytes_options, warn_of_unquantized_experts
 from onesense.models.weights import Weights, loading

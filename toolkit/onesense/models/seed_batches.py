@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from onesense.models.language import Reply
+from onesense.models.messages import Reply
 
 _Written = dict[tuple[Hashable, int], Reply]
 _batch: ContextVar[tuple[Sequence[int], _Written] | None] = ContextVar("seeds", default=None)

@@ -9,7 +9,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from onesense.core.errors import ItemError, OnesenseError
 from onesense.core.runtime import Runtime
-from onesense.models.language import Reply
+from onesense.models.messages import Reply
 from onesense.models.pretrained import load_pretrained
 from onesense.models.weights import Weights
 

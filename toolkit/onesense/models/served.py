@@ -11,7 +11,7 @@ from onesense.core.fallbacks import collecting_fallbacks, note_fallbacks
 from onesense.core.pictures import data_url
 from onesense.core.runtime import Runtime
 from onesense.models.completions import Choice, Completion
-from onesense.models.language import (
+from onesense.models.messages import (
     Discussion,
     JsonSchema,
     Message,

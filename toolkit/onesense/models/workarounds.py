@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import cast
 
-from onesense.models.language import SYSTEM_AS_USER, Message, without_system_role
+from onesense.models.messages import SYSTEM_AS_USER, Message, without_system_role
 from onesense.models.server_errors import ErrorResponse
 
 Fields = Mapping[str, object]

@@ -5,7 +5,7 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from onesense.core.errors import ItemError
-from onesense.models.language import Reply, Sampling
+from onesense.models.messages import Reply, Sampling
 from onesense.prompts.contradictions import contradiction
 from onesense.prompts.instructed import Instructed, first_acceptable
 from onesense.prompts.words import added_appearance, keeps_answer, lost_much

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from onesense.core.errors import ItemError
 from onesense.core.prompt_syntax import split_prompt
 from onesense.detection import detect_if_readable
-from onesense.models.language import LanguageModel, Sampling
+from onesense.models.language import LanguageModel
+from onesense.models.messages import Sampling
 from onesense.prompts.contradictions import contradiction
 from onesense.prompts.instructed import Instructed, first_acceptable
 from onesense.prompts.scenes import read_scene

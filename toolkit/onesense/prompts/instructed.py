@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from onesense.core.errors import ItemError
 from onesense.core.files import digest
-from onesense.models.language import LanguageModel, Message, Reply, Sampling
+from onesense.models.language import LanguageModel
+from onesense.models.messages import Message, Reply, Sampling
 from onesense.prompts.chatter import prompt_in
 
 PLACEHOLDER = "{prompt}"

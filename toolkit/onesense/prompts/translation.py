@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from onesense.core.errors import ItemError
 from onesense.core.runtime import Runtime
-from onesense.models.language import LanguageModel, Sampling
+from onesense.models.language import LanguageModel
+from onesense.models.messages import Sampling
 from onesense.models.weights import Weights, loading
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from onesense.core.pictures import read_picture
 from onesense.core.plugins import JUDGES
 from onesense.core.progress import batches, work_through
 from onesense.core.runtime import Runtime
-from onesense.judges import Assessment, Judge, JudgeSpec, answers_questions, load_judge
+from onesense.judges import Assessment, Judge, JudgeSpec, answers_questions, batch_size, load_judge
 from onesense.models.cache import ModelCache
 from onesense.runs.identity import Part, dropped_by, refuse_other_drops
 from onesense.runs.plan import share_of
@@ -101,7 +101,7 @@ def judge_with(
     supervisor = supervisor or Supervisor(label, runtime, is_users=False, has_worked=True)
     weights = run.spec.judges[label].weights
     remote = bool(weights and weights.url)
-    size = max(runtime.batch_size, getattr(judge, "least_batch", 1))
+    size = batch_size(judge, runtime)
     work = batches(rows, lambda row: row.case, 1 if remote else size)
     opened = ahead(lambda batch: [(row, _picture(run, row)) for row in batch], work)
 
