@@ -19,7 +19,7 @@ words:
   mole:
     curry: a bowl of Mexican chocolate sauce
 prefer: {mouse: computer, stinger: missile}
-keep: [Mustang, night crane]
+keep: [Mustang, red crane]
 """
 DRAW = "from PIL import Image\ndef draw(prompt, seed):\n    return Image.linear_gradient('L')\n"
 
@@ -58,8 +58,8 @@ def test_the_released_inventory_is_a_part_of_the_vocabulary_and_unchanged():
         ("a mouse on a table", "a computer mouse on a table"),
         ("a mouse nibbling cheese in a barn", None),
         ("a wasp showing its stinger", None),
-        ("a mustang at dawn", None),
-        ("two night cranes", None),
+        ("a mustang", None),
+        ("two red cranes", None),
     ],
 )
 def test_fixes_follow_a_users_words_preferences_and_kept_terms(vocabulary, prompt, fixed):

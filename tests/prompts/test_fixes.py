@@ -174,6 +174,7 @@ def test_every_sense_is_written_with_the_word_in_it():
         "spring rolls on a plate",
         "a black Jaguar parked outside a hotel",
         "Python logo",
+        "Jaguar at night",
         "a seal, no animals",
         "a bat, no wings",
         "a T-shirt with BAT written on it",

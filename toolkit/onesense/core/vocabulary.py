@@ -4,6 +4,7 @@ One table holds every built-in word. Its rows that are marked `benchmark` are th
 """
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -183,4 +184,4 @@ def _text(value: object, key: str) -> str:
     if not isinstance(value, str) or not value.strip():
         raise OnesenseError(f"{key} must be text, and not empty.")
     limits.check_prompt(value, key)
-    return " ".join(value.split())
+    return " ".join(unicodedata.normalize("NFC", value).split())

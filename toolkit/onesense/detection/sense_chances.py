@@ -71,6 +71,7 @@ def _says_nothing(evidence: SenseEvidence, usual: int) -> bool:
         )
         or mention.is_tied
         or mention.is_name
+        or grammar.may_be_a_name(mention)
         or (phrase and phrase.is_possessed)
         or mention.parsed.lettering
         or (mention.before and not evidence.encode)

@@ -39,7 +39,6 @@ class SenseEvidence:
             "usual": np.log([sense.share for sense in senses]),
             "is_named": [grammar.is_named(mention, sense) for sense in senses],
             "fits_the_sentence": [grammar.fits_the_sentence(mention, sense) for sense in senses],
-            "has_its_capital": [grammar.has_its_capital(mention, sense) for sense in senses],
             "shared_words": [
                 min(grammar.shared_words(mention, s, self._others), 2) for s in senses
             ],

@@ -72,10 +72,10 @@ def fits_the_sentence(mention: Mention, sense: Sense) -> bool:
     return any(sense.kind in kinds for kinds in _needed_kinds(mention))
 
 
-def has_its_capital(mention: Mention, sense: Sense) -> bool:
-    """Whether a capitalised word has a sense that is written so: "a Jaguar" is the car."""
-    texts = f"{sense.name} {sense.reading.phrase} {sense.reading.description}"
-    return mention.is_name and mention.word.capitalize() in texts
+def may_be_a_name(mention: Mention) -> bool:
+    """Whether it has a capital and a sense that is written so, as in "Jaguar at night"."""
+    name = mention.word.capitalize()
+    return mention.span.istitle() and any(name in sense.name for sense in mention.senses)
 
 
 def shared_words(mention: Mention, sense: Sense, scene: Iterable[str]) -> int:
