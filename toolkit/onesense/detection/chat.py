@@ -8,7 +8,8 @@ from onesense.core.errors import ItemError
 from onesense.core.nouns import Reading
 from onesense.core.prompt_syntax import Syntax
 from onesense.detection.ambiguity import Ambiguity, AmbiguityKind, Findings, Risk
-from onesense.models.language import LanguageModel, Message, Sampling
+from onesense.models.language import LanguageModel
+from onesense.models.messages import Message, Sampling
 
 _INSTRUCTION = """\
 You check prompts for an image generator, in any language. The user's message is the prompt: \

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from onesense.detection.lexicon import look_up
 from onesense.detection.phrases import Parse
 from onesense.detection.tokens import Tag, Token
 
@@ -56,13 +55,6 @@ def read_scene(parsed: Parse) -> Scene:
         owners=dict([*_qualities(parsed), *_errands(parsed)]),
         subject=next((token for token in nouns if token.start in starts), None),
     )
-
-
-def cue_forms(token: Token) -> set[str]:
-    """The spellings under which a token may be listed as a cue."""
-    entry = look_up(token.text)
-    parts = token.text.replace("-", " ").split()
-    return {token.text, *filter(None, (entry.noun, entry.verb)), *parts}
 
 
 def _qualities(parsed: Parse) -> Iterator[tuple[int, Token]]:
