@@ -132,3 +132,9 @@ def test_a_reply_that_is_no_scene_is_rejected(serve, reply, cause):
 )
 def test_lettering_and_the_prompts_own_ways_are_no_chat(serve, prompt, reply):
     assert expanded(serve, prompt, reply) == reply
+
+
+def test_a_reply_that_drops_the_homonym_is_tried_again(serve):
+    kept = "A brass compass lies next to a ripe piece of fruit."
+    lost = "A folded map lies next to a ripe piece of fruit."
+    assert expanded(serve, "a compass next to a piece of fruit", lost, kept) == kept

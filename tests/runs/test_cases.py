@@ -174,3 +174,12 @@ def test_a_word_with_one_sense_counts_in_no_rate_of_duplication():
     for shown in ({"phantom"}, set(), {NO_DUPLICATE}):
         assert not list(outcomes(ghost, shown, ()))
     assert [o.metric for o in outcomes(ghost, {"phantom"}, ("phantom",))] == ["faithfulness"]
+
+
+def test_a_run_offers_looks_only_for_a_word_that_names_a_person_there(tmp_path):
+    (tmp_path / "p.txt").write_text(
+        "a white pawn attacking a black bishop\na bishop praying in a cathedral\n"
+    )
+    chess, cleric = onesense.load_benchmark(tmp_path / "p.txt").cases
+    assert "identity" not in {reading.kind for reading in chess.readings}
+    assert "identity" in {reading.kind for reading in cleric.readings}

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from onesense.benchmarks.prompt_rows import PromptRow
@@ -36,9 +36,13 @@ def stated_case(text: str, question: str = "") -> Case:
     )
 
 
-def _open_case(text: str, vocabulary: Vocabulary) -> Case | None:
+def _open_case(text: str, vocabulary: Vocabulary, people: Collection[int]) -> Case | None:
     """A prompt with the structure and looks that it leaves open."""
-    found = [a for a in detect_if_readable(text, vocabulary) if a.kind != "lexical"]
+    found = [
+        a
+        for a in detect_if_readable(text, vocabulary)
+        if a.kind == "structural" or (a.kind == "identity" and a.start in people)
+    ]
     readings = tuple(reading for ambiguity in found for reading in ambiguity.readings)
     return Case(text, text, found[0].kind, readings) if found else None
 
@@ -144,7 +148,8 @@ def _new_case(
         if senses.of_word(row.prompt):
             return Case(row.prompt.casefold(), row.prompt, "homonym", readings)
         return Case(row.prompt, row.prompt, "lexical", readings)
-    if to_clarify and not row.question and (asked := _open_case(row.prompt, vocabulary)):
+    people = senses.people.get(row.prompt, range(len(row.prompt)))
+    if to_clarify and not row.question and (asked := _open_case(row.prompt, vocabulary, people)):
         return asked
     return replace(stated, readings=(*stated.readings, *readings))
 

@@ -26,6 +26,8 @@ class PromptSenses:
         self._vocabulary, self._to_clarify = vocabulary, to_clarify
         is_ours = any(listed is inventory(version) for version in INVENTORY_FILES)
         self._users_words = () if is_ours else tuple(listed)
+        # Where each prompt's people start. The rules alone would take a chess bishop for one.
+        self.people: dict[str, set[int]] = {}
         self._read: dict[str, tuple[Sequence[str], Sequence[str], Sequence[str]]] = {}
 
     def of_word(self, word: str) -> tuple[Reading, ...]:
@@ -35,16 +37,19 @@ class PromptSenses:
         """Find the homonyms of the rows that name none, in batches."""
         unnamed = (row.prompt for row in rows if not (row.words or self.of_word(row.prompt)))
         prompts = [prompt for prompt in dict.fromkeys(unnamed) if prompt not in self._read]
-        found = examine_many(prompts, Detection(kinds=["lexical"], vocabulary=self._vocabulary))
+        found = examine_many(prompts, Detection(vocabulary=self._vocabulary))
         notes: dict[str, None] = {}
         for prompt in progress("Reading senses", prompts, delay=2) if prompts else ():
             findings = read if isinstance(read := next(found), Findings) else Findings(prompt)
-            doubted = {each.start for each in findings.alarms} | {r.start for r in findings.risks}
+            doubted = {a.start for a in findings.alarms if a.kind == "lexical"} | {
+                r.start for r in findings.risks
+            }
             self._read[prompt] = (
                 [word.word for word in findings.senses],
                 [word.word for word in findings.senses if word.start in doubted],
                 [word.word for word in findings.senses if word.worth_judging],
             )
+            self.people[prompt] = {a.start for a in findings.ambiguities if a.kind == "identity"}
             notes |= dict.fromkeys(findings.notes)
         for note in notes:
             logger.warning("%s", note)

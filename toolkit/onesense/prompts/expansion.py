@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 from onesense.core.errors import ItemError
 from onesense.core.prompt_syntax import split_prompt
-from onesense.detection import detect_if_readable
+from onesense.detection import Detection, Findings, examine_many
 from onesense.models.language import LanguageModel
 from onesense.models.messages import Sampling
 from onesense.prompts.contradictions import contradiction
 from onesense.prompts.instructed import Instructed, first_acceptable
+from onesense.prompts.noun_phrases import has_word
 from onesense.prompts.scenes import read_scene
 from onesense.prompts.words import added_appearance, lost_much, lost_words, words
 
@@ -62,6 +63,8 @@ def expand(
     """The prompt with its scene expanded, or ItemError once every attempt has failed."""
     original = read_scene(prompt, language)
     text = original.text
+    (read,) = examine_many([text], Detection(detector="rules"))
+    found = read if isinstance(read, Findings) else Findings(text)
 
     def check(scene: str) -> None:
         added_syntax = (part.text for part in split_prompt(scene) if part.kind in _COMMANDS)
@@ -71,11 +74,14 @@ def expand(
             raise ItemError(cause)
         if lost_much(text, scene):
             raise ItemError(f"the reply lost the word {lost_words(text, scene)[0]!r}")
+        for homonym in found.senses:
+            if homonym.worth_judging and not has_word(scene, homonym.span):
+                raise ItemError(f"the reply lost the word {homonym.span!r}")
         if len(words(scene)) <= len(words(text)):
             raise ItemError("the reply added nothing")
         if (
             len(words(text)) > 1
-            and _names_a_person(text)
+            and any(ambiguity.kind == "identity" for ambiguity in found.ambiguities)
             and (added := added_appearance(text, scene))
         ):
             raise ItemError(f"the reply chose a person's appearance ({added[0]})")
@@ -83,7 +89,3 @@ def expand(
     task = expansion.english if language == "en" else expansion.other_languages
     replies = task.replies(text, seed, model)
     return original.rewritten(first_acceptable(replies, text, check, "expansion"))
-
-
-def _names_a_person(text: str) -> bool:
-    return any(ambiguity.kind == "identity" for ambiguity in detect_if_readable(text))
