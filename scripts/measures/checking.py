@@ -24,8 +24,16 @@ from onesense.judges import Assessment, combined, similarity
 
 RUNTIME = onesense.Runtime()
 FOLDS, COMPARED_PROMPTS = 5, 12
-BAD, GOOD, GOOD_FAILED = 3, 4.5, 0.08
-WEIGHTS = [(0.25, *rest) for rest in product((0, 0.125, 0.25, 0.5), repeat=2)]
+BAD, GOOD, GOOD_FAILED = 3, 4.5, 0.06
+# All have one sum, so that folds which choose different ones still score on one scale.
+WEIGHTS = [
+    (1.25 / (1 + a + b), 1.25 * a / (1 + a + b), 1.25 * b / (1 + a + b))
+    for a, b in product((0, 0.5, 1, 2), repeat=2)
+]
+COMPARED: dict[str, dict[str, Any]] = {
+    "vqa": {"precision": "int8"},
+    "yes-probability": {"least_answer_probability": 0},
+}
 # fmt: off
 THINGS = {
     "apples and oranges": "an apple", "armchair critic": "an armchair", "bear market": "a bear",
@@ -53,7 +61,7 @@ class Rated(NamedTuple):
         """What `score` would give with these settings. No rated prompt has a second passage."""
         signs = np.array(self.found.raw["statement"], dtype=float)
         weighed = signs @ settings.statement_weights - settings.statement_midpoint
-        follows = expit(min(weighed, signs[2] - similarity.Settings.midpoint))
+        follows = float(expit(min(weighed, signs[2] - similarity.Settings.midpoint)))
         found = replace(self.found, scores=self.found.scores | {"stated": follows})
         return decide(self.expected, found, settings.threshold).value
 
@@ -69,11 +77,15 @@ def faithfulness() -> dict[str, Any]:
         return fold_of[image.expected.case.text]
 
     fits = [_fit(*([i for i in sets[n] if fold(i) != k] for n in sets)) for k in range(FOLDS)]
+    to_all = _fit(*sets.values())
     settings: dict[str, Callable[[Rated], combined.Settings]] = {
         "held_out": lambda image: fits[fold(image)],
-        "as_shipped": lambda image: combined.Settings(),
+        "in_sample": lambda image: to_all,
     }
-    figures: dict[str, Any] = {"fitted_to_all": vars(_fit(*sets.values()))}
+    figures: dict[str, Any] = {
+        "fitted_to_all": vars(to_all),
+        "is_shipped": to_all == combined.Settings(),
+    }
     for (kind, of), (name, images) in product(settings.items(), sets.items()):
         values = np.array([image.value(of(image)) for image in images])
         ratings = np.array([image.rating for image in images])
@@ -115,7 +127,7 @@ def _fit(tifa: Sequence[Rated], agiqa: Sequence[Rated]) -> combined.Settings:
     best, good = max(WEIGHTS, key=merit), [image for image in tifa if image.rating >= GOOD]
     tried = (
         combined.Settings(statement_weights=best, statement_midpoint=step / 20)
-        for step in range(80, -81, -1)
+        for step in range(120, -21, -1)
     )
     return next(s for s in tried if fmean(i.value(s) < s.threshold for i in good) <= GOOD_FAILED)
 
@@ -135,9 +147,9 @@ def question_models() -> dict[str, Any]:
     rows = [row for row in _rows("tifa") if row["prompt"] in prompts]
     for asked in read_table(DATA / "tifa" / "questions.csv", ["file"]):
         dsg[asked["file"]].append(asked)
-    expected, figures = expectations(prompts, (), None, RUNTIME), {}
-    for name in ("vqa", "yes-probability"):
-        _, judge = judge_for(name, RUNTIME)
+    expected, figures = expectations(prompts, (), None, RUNTIME), dict[str, dict[str, Any]]()
+    for name, options in COMPARED.items():
+        _, judge = judge_for(onesense.JudgeChoice(name, options=options), RUNTIME)
         means, agreed = [], defaultdict(list)
         for row in tqdm(rows):
             case, theirs = expected[row["prompt"]].case, dsg[row["file"]]
@@ -149,13 +161,16 @@ def question_models() -> dict[str, Any]:
             picture = read_picture(DATA / "tifa" / row["file"])
             (found,) = judge.assess(replace(case, readings=tuple(readings)), [picture])
             parts = np.split(list(found.scores.values()), [1, len(ours)])
-            means.append([*map(np.mean, parts), float(row["human_score"])])
+            means.append(
+                [*(p.mean() if len(p) else np.nan for p in parts), float(row["human_score"])]
+            )
             for asked, yes in zip(theirs, parts[2], strict=True):
                 answers = {asked[f"{m}_answer"] for m in ("pali17b", "mplug", "instructblip")}
                 if answers in ({"yes"}, {"no"}):
                     agreed[min(answers)].append((yes >= 0.5) == (answers == {"yes"}))
-        ranks = spearmanr(means, nan_policy="omit")[0][-1].round(2).tolist()
-        figures[name] = dict(zip(("one_question", "things", "dsg"), ranks, strict=False))
+        *columns, ratings = np.transpose(means)
+        ranks = [round(float(spearmanr(c, ratings, nan_policy="omit")[0]), 2) for c in columns]
+        figures[name] = dict(zip(("one_question", "things", "dsg"), ranks, strict=True))
         figures[name] |= {f"agreed_{answer}": _count(hits) for answer, hits in agreed.items()}
     return figures
 

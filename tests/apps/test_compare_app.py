@@ -18,6 +18,7 @@ from gradio_client.exceptions import AppError
 from PIL import Image
 from playwright.sync_api import expect
 
+from onesense.core.pictures import data_url
 from support.browser import served_app
 from support.demo_services import SECRET, classifier, language_model
 from support.fabricated import fabricate, homonym
@@ -446,22 +447,23 @@ def is_listing(request):
 
 def test_checking_an_uploaded_image(page, tmp_path):
     page.get_by_role("tab", name="Check an image").click()
-    page.get_by_label("The ambiguous word").fill("Palms")
+    page.get_by_label("Its prompt, or one word").fill("Palms")
     page.click("#check")
     expect(page.locator("#senses")).to_have_text("Upload an image first.")
     Image.radial_gradient("L").save(tmp_path / "mine.png")
     page.locator("#upload [type=file]").set_input_files(tmp_path / "mine.png")
     expect(page.locator("#upload img")).to_be_visible()
     page.click("#check")
-    expect(page.locator("#senses .finding")).to_contain_text("shows both: tree, hand")
+    expect(page.locator("#senses .finding")).to_contain_text("in two senses")
     page.locator("#upload").get_by_role("button", name="Remove Image").click()
     Image.linear_gradient("L").save(tmp_path / "other.png")
     page.locator("#upload [type=file]").set_input_files(tmp_path / "other.png")
-    expect(page.locator("#senses")).to_contain_text("Which senses does an image show?")
+    expect(page.locator("#senses")).to_contain_text("Does an image show what was asked for?")
     expect(page.locator("#upload img")).to_have_attribute("src", re.compile("other.png"))
-    page.get_by_label("The ambiguous word").fill("a palm")
+    page.get_by_label("Its prompt, or one word").fill("a tree")
+    page.get_by_label("Things to avoid").fill("a car, <b>hands</b>")
     page.keyboard.press("Enter")
-    expect(page.locator("#senses h2")).to_have_text("Senses of “palm” in your image")
+    expect(page.locator("#senses .finding")).to_contain_text("It shows <b>hands</b>, which is")
 
 
 def test_the_api_routes(visitors):
@@ -472,6 +474,7 @@ def test_the_api_routes(visitors):
         "/detect",
         "/fix",
         "/expand",
+        "/score",
     }
     (found,) = client.predict("a palm", api_name="/detect")["ambiguities"]
     assert (found["kind"], found["span"]) == ("lexical", "palm")
@@ -536,10 +539,12 @@ def test_agents_get_the_same_tools_over_mcp(app):
         return json.loads(reply.text.partition("data: ")[2])["result"]
 
     tools = {tool["name"]: tool["inputSchema"] for tool in call("tools/list")["tools"]}
-    assert tools.keys() >= {"detect", "fix", "clarify", "expand"}
+    assert tools.keys() >= {"detect", "fix", "clarify", "expand", "score"}
     assert tools["clarify"]["properties"]["answers"]["type"] == "array"
     arguments = {"prompt": "a crane at dawn, 35mm"}
-    for name, more in {"detect": {}, "expand": {}, "clarify": {"answers": ["a heron"]}}.items():
+    image = {"image": data_url(Image.effect_noise((400, 400), 99), 400, "PNG"), "avoid": ["hands"]}
+    calls = {"detect": {}, "expand": {}, "score": image, "clarify": {"answers": ["a heron"]}}
+    for name, more in calls.items():
         (said,) = call("tools/call", name=name, arguments=arguments | more)["content"]
         url = f"{app}/v1/{name}"
         over_http = httpx2.post(url, json=arguments | more, trust_env=False, timeout=PATIENCE)

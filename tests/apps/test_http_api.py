@@ -1,5 +1,6 @@
 """`onesense demo --api-only` as a real process, called with plain HTTP."""
 
+import base64
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
@@ -40,6 +41,14 @@ def test_a_route_returns_what_its_command_prints(http, cli, command):
     assert reply.get("changes") or reply["ambiguities"]
 
 
+def test_score_takes_a_real_image(http, data):
+    content = base64.b64encode((data / "duplicates/figure1/palm/0.png").read_bytes()).decode()
+    assert len(content) > 64 * 1024
+    for image in (content, f"data:image/png;base64,{content}"):
+        reply = http.post("/v1/score", json={"image": image, "prompt": "a palm"}).json()
+        assert (reply["ok"], reply["shows"]) == (False, ["tree", "hand"])
+
+
 def test_clarify_and_expand(http):
     clarified = http.post("/v1/clarify", json={"prompt": PROMPT, "answers": ["a heron"]}).json()
     assert clarified["prompt"] == PROMPT.replace("crane", "heron")
@@ -59,6 +68,9 @@ def test_clarify_and_expand(http):
         ("clarify", {"prompt": "a bat", "answers": ["a"] * 13}, 422, "at most 12"),
         ("clarify", {"prompt": "a bat", "answers": ["no"]}, 422, "names no reading"),
         ("detect", ["a bat"], 422, "Send a JSON object"),
+        ("score", {"prompt": "a bat", "image": __file__}, 422, "base64"),
+        ("score", {"prompt": "a bat", "image": "bm90aGluZw=="}, 422, "damaged"),
+        ("score", {"prompt": "a bat", "image": "A" * 12 * 2**20}, 413, "too large"),
         ("expand", {"prompt": "bat", "seed": -1}, 422, "seed must be"),
         ("expand", {"prompt": "unwritable"}, 502, "its server failed"),
     ],
@@ -81,7 +93,13 @@ def test_broken_json_and_lone_surrogates_cause_no_server_error(http):
 
 def test_the_routes_are_described(http):
     schema = http.get("/openapi.json").json()
-    assert set(schema["paths"]) == {"/v1/detect", "/v1/fix", "/v1/clarify", "/v1/expand"}
+    assert set(schema["paths"]) == {
+        "/v1/detect",
+        "/v1/fix",
+        "/v1/clarify",
+        "/v1/expand",
+        "/v1/score",
+    }
     assert "negative_prompt" in schema["components"]["schemas"]["Fix"]["properties"]
     page = http.get("/docs").text
     assert "POST /v1/clarify" in page and str(http.base_url.join("/v1/fix")) in page

@@ -60,6 +60,12 @@ def test_lettering_counts_only_where_it_is_asked_for(data):
     assert (written.ok, asked.ok, captioned.shows) == (False, True, ["animal"])
 
 
+def test_style_tags_do_not_fail_a_good_image(bear):
+    tags = "highly detailed, 8k, masterpiece, trending on artstation, by greg rutkowski"
+    right, wrong = checks.score([bear] * 2, [f"a {a} in a forest, {tags}" for a in ("bear", "fox")])
+    assert (right.ok, wrong.ok) == (True, False)
+
+
 def test_the_end_of_a_long_prompt_is_read(bear):
     opening = "A photograph taken outdoors by daylight, in natural colours, with trees. " * 6
     right, wrong = checks.score([bear] * 2, [f"{opening}{end}" for end in ("A bear.", "A bus.")])

@@ -77,3 +77,36 @@ def test_the_command_and_the_metric_give_what_score_gives(cli, tmp_path):
     metric.add(prediction=TENSOR, reference="a giraffe")
     found = metric.compute(predictions=files[1:], references=["a giraffe"], judge=likeness)
     assert found == {"value": 0.5, "ok": 0.5, "scores": expected}
+
+
+def seeing(*words):
+    """A judge that sees the readings whose id or phrase has one of these words."""
+    return lambda image, case: {
+        r.id: 0.9 if any(word in f"{r.id} {r.phrase}" for word in words) else 0.1
+        for r in case.readings
+    }
+
+
+def test_a_settled_prompt_fails_on_the_sense_that_it_rules_out():
+    (right,), (wrong,), (both,) = (
+        score(PICTURE, "a baseball bat", judge=seeing("stated", *senses))
+        for senses in (["club"], ["animal"], ["club", "animal"])
+    )
+    assert (right.ok, right.shows) == (True, ["club"])
+    assert "rules out" in wrong.reasons[0] and "two senses" in both.reasons[0]
+    assert wrong.value == both.value == pytest.approx(0.1)
+
+
+def test_denied_things_are_unwanted_and_lettering_denies_nothing():
+    prompts = ["a street with no cars", 'a sign that says "no cars"']
+    street, sign = score([PICTURE] * 2, prompts, judge=seeing("stated", "cars"))
+    assert (street.ok, street.unwanted, sign.ok) == (False, ["cars"], True)
+    assert street.case.reading("stated").phrase == "a street"
+
+
+def test_a_users_word_is_checked_and_an_unread_prompt_has_a_note():
+    senses = {"insect": "the stinger of a bee", "missile": "a shoulder-launched missile"}
+    own = {"vocabulary": {"words": {"stinger": senses}}, "judge": seeing("insect", "missile")}
+    stinger, foreign = score([PICTURE] * 2, ["a stinger", "кран у реки"], **own)
+    assert (stinger.ok, stinger.shows) == (False, ["insect", "missile"])
+    assert foreign.notes

@@ -146,7 +146,7 @@ def test_an_upload_that_cannot_be_checked_is_explained(setup, tmp_path):
     for name, word, cause in [
         ("huge.png", "palm", "too large"),
         ("text.png", "palm", "damaged"),
-        ("text.png", "giraffe", "several senses"),
+        ("text.png", " ", "Type a prompt"),
     ]:
         with pytest.raises(VisitorError, match=cause) as refusal:
             check_image(Backend(setup), tmp_path / name, word)
@@ -293,4 +293,4 @@ def test_a_model_that_failed_to_load_is_tried_again(setup, tmp_path):
 @pytest.mark.parametrize("word", ["palms", "a palm", "The Palm"])
 def test_a_word_to_check_may_be_written_as_in_a_prompt(setup, tmp_path, word):
     Image.radial_gradient("L").save(tmp_path / "mine.png")
-    assert check_image(Backend(setup), tmp_path / "mine.png", word).case.id == "palm"
+    assert check_image(Backend(setup), tmp_path / "mine.png", word).score.shows == ["tree", "hand"]

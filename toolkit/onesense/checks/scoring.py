@@ -16,6 +16,7 @@ from onesense.core.pictures import is_black
 from onesense.core.progress import batches, within_memory
 from onesense.core.runtime import Runtime
 from onesense.core.user_code import Function, is_function
+from onesense.core.vocabulary import VocabularySource
 from onesense.judges import (
     Assessment,
     Judge,
@@ -39,7 +40,7 @@ def score(
     *,
     avoid: str | Iterable[str] = (),
     judge: JudgeChoice | str | Function | None = None,
-    vocabulary: Any = None,
+    vocabulary: VocabularySource = None,
     runtime: Runtime | None = None,
 ) -> list[Score]:
     """Check each image against its prompt. One prompt serves for all the images.

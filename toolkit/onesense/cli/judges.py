@@ -7,6 +7,7 @@ from typing import Any
 
 import onesense
 from onesense.cli import options as flags
+from onesense.cli.detection import add_vocabulary_flag
 from onesense.cli.terminal import print_json, print_lines, print_table
 from onesense.core.errors import OnesenseError
 
@@ -33,6 +34,8 @@ def add_commands(commands: flags.Commands) -> None:
     about = "things that no image should show; repeatable"
     score.add_argument("--avoid", type=flags.comma_list, action="extend", metavar="T,T", help=about)
     score.add_argument("--json", action="store_true", help="print JSON Lines")
+    score.add_argument("--batch-size", type=int, metavar="N", help="images judged at once")
+    add_vocabulary_flag(score)
     flags.add_judge_flags(score)
     flags.add_runtime_flags(score)
     agreement = flags.add_command(
@@ -63,6 +66,7 @@ def _score(options: Namespace) -> int:
         options.images,
         options.prompt,
         avoid=options.avoid or (),
+        vocabulary=options.vocabulary,
         judge=judges[0] if judges else None,
         runtime=flags.runtime_from(options),
     )

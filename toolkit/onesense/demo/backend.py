@@ -158,7 +158,7 @@ class Backend:
             return judge_for(self._judge_choice(), self.runtime)
 
     def score(self, picture: Image.Image, prompt: str, avoid: Sequence[str] = ()) -> Score:
-        choice, words = self._judge_choice(), getattr(self.setup.detection, "vocabulary", None)
+        choice, words = self._judge_choice(), self.setup.detection.vocabulary
         with told_as("The judge failed on this image."):
             (found,) = score(
                 picture, prompt, avoid=avoid, judge=choice, vocabulary=words, runtime=self.runtime

@@ -1,55 +1,64 @@
-"""Which senses of a word an uploaded image shows."""
+"""Whether a visitor's image passes for its prompt."""
 
+import base64
+import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from PIL import Image
 
-from onesense.core.nouns import Case
+from onesense.checks import Score
 from onesense.core.pictures import read_picture
 from onesense.demo import visitors
 from onesense.demo.backend import Backend
-from onesense.demo.findings import Finding, describe
-from onesense.demo.visitors import VisitorError, told_as
-from onesense.detection import Detection, Findings, examine_many, homonym_senses
-from onesense.judges import JudgeSpec
+from onesense.demo.visitors import VisitorError
 from onesense.reports.tiles import Box, boxes_of
-from onesense.stats.metrics import shown_readings
+
+_LIMIT = (
+    f"an image within {visitors.UPLOAD_MEGABYTES} MB and {visitors.UPLOAD_MEGAPIXELS} megapixels"
+)
 
 
 @dataclass(frozen=True)
 class Check:
-    case: Case
-    scores: dict[str, float]
-    finding: Finding
-    judge: JudgeSpec
+    score: Score
     picture: Image.Image
     boxes: list[Box]
 
 
-def check_image(backend: Backend, file: Path, word: str) -> Check:
-    word = visitors.checked_text(word, "word", visitors.ANSWER_CHARACTERS).casefold()
-    (found,) = examine_many([word], Detection(detector="rules"))
-    named = {each.word for each in found.senses} if isinstance(found, Findings) else set()
-    if not homonym_senses(word) and len(named) == 1:
-        (word,) = named  # "Palms" and "a palm" are the word too.
-    if not (senses := homonym_senses(word)):
-        raise VisitorError("Name one word with several senses, such as palm, crane or bat.")
-    case, picture = Case(word, word, "homonym", senses), _read_upload(file)
-    spec, judge = backend.judge(case)
-    with told_as("The judge failed on this image."):
-        (assessment,) = judge.assess(case, [picture])
-    if assessment.error:
-        raise VisitorError("The judge gave no verdict on this image.")
-    shown = shown_readings(assessment.scores, spec.threshold)
-    boxes = boxes_of(case, shown, assessment.regions)
-    return Check(case, assessment.scores, describe(case, shown, ()), spec, picture, boxes)
+def check_image(
+    backend: Backend, file: Path | IO[bytes], prompt: str, avoid: list[str] | None = None
+) -> Check:
+    if avoid and (not isinstance(avoid, list) or len(avoid) > visitors.ANSWERS):
+        raise VisitorError(f"Give the things to avoid as a list of at most {visitors.ANSWERS}.")
+    things = [
+        visitors.checked_text(thing, "thing to avoid", visitors.ANSWER_CHARACTERS)
+        for thing in avoid or ()
+    ]
+    prompt, picture = visitors.checked_prompt(prompt), _read_upload(file)
+    found = backend.score(picture, prompt, list(filter(None, things)))
+    boxes = boxes_of(found.case, set(found.shows), found.regions) if found.case else []
+    return Check(found, picture, boxes)
 
 
-def _read_upload(file: Path) -> Image.Image:
-    limit = f"an image of at most {visitors.UPLOAD_MEGAPIXELS} megapixels"
-    with told_as(f"The file is damaged, or is not {limit}."):
+def decoded(text: str) -> IO[bytes]:
+    """A file's bytes from base64 or a data URL. Paths and addresses are never opened."""
+    try:
+        content = base64.b64decode(re.sub(r"^data:[^,]*,|\s", "", text), validate=True)
+    except (ValueError, TypeError):
+        raise VisitorError("Give the image's file in base64, or as a data URL.") from None
+    if len(content) > visitors.UPLOAD_MEGABYTES * 2**20:
+        raise VisitorError(f"The file is too large. Give {_LIMIT}.")
+    return io.BytesIO(content)
+
+
+def _read_upload(file: Path | IO[bytes]) -> Image.Image:
+    try:
         with Image.open(file) as header:
-            if header.width * header.height > visitors.UPLOAD_MEGAPIXELS * 10**6:
-                raise VisitorError(f"The file is too large. Upload {limit}.")
-        return read_picture(file)
+            if header.width * header.height <= visitors.UPLOAD_MEGAPIXELS * 10**6:
+                return read_picture(file)
+    except Exception:  # Pillow's readers raise anything, and may name the file's folder.
+        raise VisitorError(f"The file is damaged, or is not {_LIMIT}.") from None
+    raise VisitorError(f"The file is too large. Give {_LIMIT}.")

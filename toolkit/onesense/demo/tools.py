@@ -1,14 +1,15 @@
-"""Detecting and fixing prompts as stateless calls, for programs and agents.
+"""Detecting, fixing and scoring as stateless calls, for programs and agents.
 
 The HTTP routes and the MCP tools are these methods, and their docstrings describe them there.
 """
 
 import logging
-import re
 from dataclasses import replace
 
+from onesense.checks.scores import ScoreJson
 from onesense.demo import rewriting, visitors
 from onesense.demo.backend import Backend
+from onesense.demo.image_check import check_image, decoded
 from onesense.demo.questions import read_prompt
 from onesense.demo.visitors import VisitorError
 from onesense.detection.ambiguity import FindingsJson
@@ -50,8 +51,7 @@ class Tools:
         )
         for note in fixed.notes:
             logger.warning("%s", note)
-        # What follows a note's first clause may quote a server.
-        notes = tuple(re.sub(r"(?s)[.:] .*", ".", note) for note in fixed.notes)
+        notes = tuple(map(visitors.public_note, fixed.notes))
         return replace(fixed, notes=notes).as_json()
 
     def clarify(self, prompt: str, answers: list[str], negative_prompt: str = "") -> FixJson:
@@ -82,6 +82,16 @@ class Tools:
         """
         prompt, seed = visitors.checked_prompt(prompt), visitors.checked_seed(seed)
         return rewriting.expand(self._backend, prompt, seed)
+
+    def score(self, image: str, prompt: str, avoid: list[str] | None = None) -> ScoreJson:
+        """Check that an image follows its prompt, with no word in two senses and nothing unwanted.
+
+        Args:
+            image: The image's file in base64, or as a data URL.
+            prompt: The prompt that it was drawn for.
+            avoid: Things that it should not show, besides those that the prompt denies.
+        """
+        return check_image(self._backend, decoded(image), prompt, avoid).score.as_json()
 
 
 def _negative(text: str | None) -> str | None:

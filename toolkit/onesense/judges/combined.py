@@ -4,7 +4,7 @@ Word senses go to the similarity judge and questions to BLIP. Whether an image f
 is weighed from both. Each model loads when a reading first needs it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import fmean
@@ -16,6 +16,7 @@ from scipy.special import expit
 
 from onesense.core.nouns import Case, Reading
 from onesense.core.runtime import Runtime
+from onesense.detection.phrases import parse
 from onesense.judges import UNWANTED, Assessment, similarity, vqa
 from onesense.judges._prompt_words import passages, things
 from onesense.models.cache import ModelCache
@@ -37,8 +38,8 @@ class Settings:
     threshold: float = 0.5
     # What a statement gains from the log-odds of the whole prompt, from the mean log-odds of the
     # things that it names, and from its deviations; and the sum that scores 0.5.
-    statement_weights: tuple[float, float, float] = (0.25, 0.25, 0.125)
-    statement_midpoint: float = 1.0
+    statement_weights: tuple[float, float, float] = (5 / 12, 5 / 12, 5 / 12)
+    statement_midpoint: float = 3.75
     similarity_model: str | Weights = similarity.DEFAULT_MODEL
 
 
@@ -62,7 +63,8 @@ class Routes:
         self.senses = [reading for reading in case.readings if reading.kind == "lexical"]
         text = self.statement and (case.translation or self.statement.phrase)
         self.passages = passages(text) if text else []
-        named = dict.fromkeys(thing for passage in self.passages for thing in things(passage))
+        scene = _scene_of(text) if text else ""
+        named = dict.fromkeys(t for passage in self.passages for t in things(passage) if t in scene)
         self.questions = [
             *(reading.question for reading in self.asked),
             *(f"does this picture show {passage}?" for passage in self.passages),
@@ -73,6 +75,18 @@ class Routes:
             for n, text in enumerate(self.passages, 1)
         )
         self.for_similarity = replace(case, readings=(*self.senses, *captions))
+
+
+def _scene_of(prompt: str) -> str:
+    """Without style tags and credits: no picture shows a "masterpiece" or its artist."""
+    scene = (prompt[at.start : at.end] for at in parse(prompt).segments if at.role == "scene")
+    return " ".join(" ".join(scene).casefold().split())
+
+
+def _early_first(odds: Iterable[float]) -> float:
+    """A mean in which the nth counts 1/n. Writers put the subject first."""
+    weighed = [(value, 1 / place) for place, value in enumerate(odds, 1)]
+    return fmean(*zip(*weighed, strict=True))
 
 
 class CombinedJudge:
@@ -116,7 +130,12 @@ class CombinedJudge:
             odds = -np.diff(np.log(np.maximum(answers[count:], 1e-9)))[:, 0]
             whole, named = np.split(odds, [len(routes.passages)])
             deviations = map(float, seen.raw["deviations"][len(routes.senses) :])
-            signs = fmean(whole), fmean(named if len(named) else whole), fmean(deviations)
+            # A passage about light or lenses stands out from no caption, however well it is met.
+            signs = (
+                _early_first(whole),
+                _early_first(named if len(named) else whole),
+                max(deviations),
+            )
             weighed = np.dot(signs, self._settings.statement_weights)
             follows = float(expit(weighed - self._settings.statement_midpoint))
             # BLIP says yes to nearly anything about a picture of words, even mirrored ones.

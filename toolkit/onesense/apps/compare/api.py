@@ -61,7 +61,7 @@ def add_compare_route(backend: Backend) -> None:
 def add_tools(tools: Tools) -> None:
     for quick in (tools.detect, tools.clarify):
         gr.api(_reported()(quick), api_name=quick.__name__, concurrency_limit=4)
-    for slow in (tools.fix, tools.expand):  # These may run the language model.
+    for slow in (tools.fix, tools.expand, tools.score):  # These may run a large model.
         gr.api(_reported()(slow), api_name=slow.__name__, **SLOW)
 
 

@@ -1,4 +1,4 @@
-"""Upload an image, name the word, and see which senses it shows."""
+"""Upload an image, give its prompt, and see whether it passes."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,27 +19,29 @@ def check_tab(backend: Backend) -> None:
             upload = gr.Image(
                 label="Your image", sources=["upload"], height=300, buttons=[], elem_id="upload"
             )
-            word = gr.Textbox(label="The ambiguous word", placeholder="palm", max_lines=1)
+            prompt = gr.Textbox(label="Its prompt, or one word", placeholder="a palm", max_lines=1)
+            avoid = gr.Textbox(label="Things to avoid", placeholder="people, cars", max_lines=1)
             start = gr.Button("Check", variant="primary", elem_id="check")
         with gr.Column(min_width=300):
             senses = views.panel(views.render("senses"), "senses")
 
-    def check(uploaded: dict[str, Any] | None, word: str) -> Iterator[str]:
+    def check(uploaded: dict[str, Any] | None, prompt: str, avoid: str) -> Iterator[str]:
         file = Path((uploaded or {}).get("path") or "").resolve()
         try:
             if not file.is_relative_to(Path(upload.GRADIO_CACHE).resolve()):
                 raise VisitorError("Upload an image first.")
             yield views.render("senses", busy=True)
-            yield views.render("senses", check=check_image(backend, file, word))
+            check = check_image(backend, file, prompt, str(avoid or "").split(","))
+            yield views.render("senses", check=check)
         except VisitorError as error:
             yield views.problem(error)
 
     # Gradio would decode the file before its size in pixels has been checked.
-    triggers = [start.click, word.submit]
+    triggers = [start.click, prompt.submit, avoid.submit]
     checking = gr.on(
         triggers,
         check,
-        [upload, word],
+        [upload, prompt, avoid],
         senses,
         preprocess=False,
         trigger_mode="multiple",

@@ -49,7 +49,7 @@ class _Queue:
 def build_api(tools: Tools) -> FastAPI:
     api = FastAPI(title="onesense", version=version("onesense"), docs_url=None, redoc_url=None)
     # Each route has a queue, so that detection answers while the language model is busy.
-    for tool in (tools.detect, tools.fix, tools.clarify, tools.expand):
+    for tool in (tools.detect, tools.fix, tools.clarify, tools.expand, tools.score):
         name, about = tool.__name__, str(inspect.getdoc(tool))
         api.post(
             f"/v1/{name}",
