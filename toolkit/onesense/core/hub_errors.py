@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import httpx2
 from huggingface_hub import errors, get_token
+from huggingface_hub.utils import parse_ratelimit_headers
 
 from onesense.core.errors import OnesenseError
-from onesense.core.retries import asked_wait
 
 _PASSING_STATUSES = (408, 500, 502, 503, 504)
 
@@ -85,3 +85,13 @@ def _explain_answer(error: errors.HfHubHTTPError, subject: str, writing: bool) -
 
 def _one_line(text: object) -> str:
     return "".join(filter(str.isprintable, " ".join(str(text).split())))[:400]
+
+
+def asked_wait(response: httpx2.Response) -> float | None:
+    """The pause in seconds that a server asks for."""
+    if (limit := parse_ratelimit_headers(response.headers)) and limit.remaining == 0:
+        return limit.reset_in_seconds
+    for header, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if (asked := response.headers.get(header, "").strip()).isdecimal():
+            return int(asked) / per_second
+    return None

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import httpx2
 import tenacity
-from huggingface_hub.utils import parse_ratelimit_headers
 
 from onesense.core.errors import causes
+from onesense.core.hub_errors import asked_wait
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -63,16 +63,6 @@ def status_of(error: BaseException) -> int:
     """The HTTP status behind an error, or 0."""
     response = _response_of(error)
     return response.status_code if response else 0
-
-
-def asked_wait(response: httpx2.Response) -> float | None:
-    """The pause in seconds that a server asks for."""
-    if (limit := parse_ratelimit_headers(response.headers)) and limit.remaining == 0:
-        return limit.reset_in_seconds
-    for header, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        if (asked := response.headers.get(header, "").strip()).isdecimal():
-            return int(asked) / per_second
-    return None
 
 
 def _response_of(error: BaseException) -> httpx2.Response | None:
