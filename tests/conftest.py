@@ -40,7 +40,7 @@ def _loaded_encoders():
 @pytest.fixture
 def shared_siglip(_loaded_encoders, monkeypatch):
     """The real model, loaded once a worker, since encoding its fixed captions takes seconds."""
-    from onesense.models import dual_encoder
+    from onesense.models.local import dual_encoder
 
     load = dual_encoder.DualEncoder
 

@@ -41,7 +41,7 @@ BY_NAME_ONLY |= dict.fromkeys(("expansion_llama_cpp", "votes_llama_cpp"), "llama
 def measure(name: str, options: Options) -> dict[str, Any]:
     os.dup2(2, 1)  # Whatever a library prints must stay out of the JSON.
     if options.stock_kernels:
-        from onesense.models import cpu_kernels
+        from onesense.models.local import cpu_kernels
 
         cpu_kernels.onednn_is_faster = lambda: False
     if options.cpu_time:

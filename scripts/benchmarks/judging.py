@@ -16,8 +16,8 @@ from benchmarks.timing import Options, race
 from onesense.judges import load_judge, resolve_judge
 from onesense.judges import similarity as similarity_judge
 from onesense.judges import yes_probability as yes_judge
-from onesense.models import cpu_kernels
 from onesense.models.generators import CONTROL, generator_module
+from onesense.models.local import cpu_kernels
 from onesense.models.messages import answer_word
 from onesense.models.model_options import resolve_model
 from onesense.models.weights import pin

@@ -32,10 +32,10 @@ from onesense.models.language import (
     load_language_model,
     load_vision_model,
 )
+from onesense.models.local.seed_batches import seeds_together
 from onesense.models.messages import Conversation, Sampling
-from onesense.models.seed_batches import seeds_together
 from onesense.models.weights import Weights, pin
-from onesense.prompts.expansion import Expansion
+from onesense.prompts.rewording.expansion import Expansion
 
 _PATIENT = replace(RUNTIME, timeout=600)
 _TOGETHER = RUNTIME.concurrency

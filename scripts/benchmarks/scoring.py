@@ -11,7 +11,7 @@ from benchmarks.judging import RUNTIME, pictograms
 from benchmarks.timing import Options, race
 from onesense.checks.scoring import judge_for
 from onesense.judges import combined, similarity
-from onesense.models.pretrained import load_pretrained
+from onesense.models.local.pretrained import load_pretrained
 from onesense.models.weights import pin
 
 _PROMPT = "a palm tree on a sandy beach"

@@ -12,10 +12,10 @@ from onesense.detection import Detection, Findings
 from onesense.detection.sense_vectors import ENCODER
 from onesense.models.cache import PROCESS_MODELS
 from onesense.models.language import load_language_model
+from onesense.models.local.text_encoder import TextEncoder
 from onesense.models.messages import Reply
-from onesense.models.text_encoder import TextEncoder
 from onesense.models.weights import pin
-from onesense.prompts.few_shot import continue_shots, read_shots
+from onesense.prompts.questions.few_shot import continue_shots, read_shots
 
 _GPT2 = "openai-community/gpt2"
 

@@ -16,8 +16,8 @@ from onesense import Case
 from onesense.judges import votes as vote_judge
 from onesense.judges._vote_prompts import list_senses
 from onesense.models.language import load_vision_model
+from onesense.models.local.pretrained import drop_shipped_sampling, sample_replies
 from onesense.models.messages import Conversation, Discussion, Reply, Sampling, picture_messages
-from onesense.models.pretrained import drop_shipped_sampling, sample_replies
 from onesense.models.weights import pin
 
 _MODEL = vote_judge.DEFAULT_MODEL

@@ -18,8 +18,8 @@ from benchmarks.timing import Options, race
 from onesense.core.progress import batches
 from onesense.judges import Judge, load_judge, resolve_judge
 from onesense.judges.similarity import DEFAULT_MODEL
-from onesense.models import cpu_kernels
-from onesense.models.dual_encoder import DualEncoder
+from onesense.models.local import cpu_kernels
+from onesense.models.local.dual_encoder import DualEncoder
 from onesense.models.weights import pin
 
 Encoder = Callable[[np.ndarray], np.ndarray]

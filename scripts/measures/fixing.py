@@ -8,11 +8,11 @@ from measures.real_prompts import real_prompts
 from onesense.core.errors import ItemError, OnesenseError
 from onesense.core.prompt_syntax import split_prompt
 from onesense.detection import Ambiguity, Detection, Findings, examine, examine_many
-from onesense.prompts.answers import Answer
+from onesense.prompts.editing.fixes import Fix
+from onesense.prompts.editing.settling import settle
 from onesense.prompts.fixer import fix
-from onesense.prompts.fixes import Fix
-from onesense.prompts.scenes import read_scene
-from onesense.prompts.settling import settle
+from onesense.prompts.questions.answers import Answer
+from onesense.prompts.rewording.scenes import read_scene
 
 # What a change may take in besides the reported span: its article, and the words that its new
 # name repeats or contradicts, as "baseball" in "a baseball bat".

@@ -9,10 +9,10 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from onesense.reports.comparison import decide, shared_confidence
-from onesense.reports.comparison_shapes import GatedMetric, Outcome
-from onesense.reports.gate_decision import SequentialGate
-from onesense.reports.losses import MAX_LOST
+from onesense.reports.comparing.comparison import decide, shared_confidence
+from onesense.reports.comparing.comparison_shapes import GatedMetric, Outcome
+from onesense.reports.comparing.gate_decision import SequentialGate
+from onesense.reports.comparing.losses import MAX_LOST
 from onesense.reports.shapes import PairedChange as Interval
 from onesense.stats.intervals import paired_difference, rate
 

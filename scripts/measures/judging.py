@@ -18,8 +18,8 @@ from onesense.judges import Judge, load_judge, resolve_judge
 from onesense.judges._distractors import DISTRACTORS, SHIPPED_FILE, as_lettering
 from onesense.judges.cascade import Settings as CascadeSettings
 from onesense.judges.similarity import DEFAULT_MODEL, Settings
-from onesense.models.dual_encoder import DualEncoder
 from onesense.models.generators import CONTROL, generator_module
+from onesense.models.local.dual_encoder import DualEncoder
 from onesense.models.model_options import resolve_model
 from onesense.models.screening import load_screen
 from onesense.models.weights import pin

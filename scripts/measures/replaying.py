@@ -10,8 +10,8 @@ import numpy as np
 
 from measures import DATA
 from measures.gating import HITS, gate_summary, gated
-from onesense.reports.comparison_shapes import GATED_METRICS, Outcome
-from onesense.reports.sense_changes import surely_changed, usual
+from onesense.reports.comparing.comparison_shapes import GATED_METRICS, Outcome
+from onesense.reports.comparing.sense_changes import surely_changed, usual
 
 _SEEDS, _TRIALS, _FAIL_ABOVE = 30, 5, 2
 # By the most points that a model is truly worse.

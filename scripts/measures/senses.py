@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from measures.sense_labels import NONE, OPEN, Labelled, real_senses, written_senses
 from onesense.core.vocabulary import BUILT_IN
 from onesense.detection import Findings, WordSenses, examine_many
+from onesense.prompts.editing.noun_phrases import has_word
 from onesense.prompts.fixer import fix
-from onesense.prompts.noun_phrases import has_word
 
 
 def senses() -> dict[str, dict[str, tuple[int, int]]]:

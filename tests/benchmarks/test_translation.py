@@ -6,7 +6,7 @@ import transformers
 
 from onesense import Runtime, load_benchmark, report
 from onesense.core.errors import ItemError
-from onesense.models.seq2seq import Seq2SeqModel
+from onesense.models.local.seq2seq import Seq2SeqModel
 from onesense.models.weights import pin
 from onesense.prompts.rewriter import Rewriter, RewriteSpec
 from support.fabricated import fabricate

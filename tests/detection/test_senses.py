@@ -5,7 +5,7 @@ from onesense.core import prompt_syntax
 from onesense.core.files import digest
 from onesense.core.vocabulary import BUILT_IN
 from onesense.detection import Detection, examine, examine_many, sense_vectors
-from onesense.models.text_encoder import TextEncoder
+from onesense.models.local.text_encoder import TextEncoder
 from onesense.models.weights import Weights
 
 

@@ -13,8 +13,8 @@ from onesense.core.pictures import read_picture
 from onesense.judges import load_judge, resolve_judge
 from onesense.judges._vote_prompts import read_vote
 from onesense.models.language import load_vision_model
+from onesense.models.local.pretrained import is_looping
 from onesense.models.messages import Conversation, Reply, Sampling
-from onesense.models.pretrained import is_looping
 from onesense.models.weights import pin
 from support.paths import PROGRAMS
 from support.servers import Response, completion, free_port

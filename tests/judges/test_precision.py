@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoProcessor
 
 from onesense import JudgeChoice, OnesenseError, Rewriting, Runtime
 from onesense.judges import judge_options, resolve_judge
-from onesense.models.pretrained import load_pretrained
+from onesense.models.local.pretrained import load_pretrained
 from onesense.prompts.rewriter import RewriteSpec
 from onesense.prompts.rewriting_options import resolve_parts
 from onesense.reports.methods import judge_method

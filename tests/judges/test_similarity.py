@@ -17,7 +17,7 @@ from onesense.judges import (
     similarity,
     with_threshold,
 )
-from onesense.models import dual_encoder
+from onesense.models.local import dual_encoder
 from onesense.models.weights import pin
 from onesense.reports.methods import judge_method
 from onesense.runs.store import open_run

@@ -19,7 +19,7 @@ from onesense.leaderboard.sources import dataset_id
 from onesense.models import screening
 from onesense.models.generators import ModelSpec
 from onesense.models.weights import Weights
-from onesense.prompts.expansion import Expansion
+from onesense.prompts.rewording.expansion import Expansion
 from onesense.prompts.rewriter import RewriteSpec
 from onesense.reports.methods import strategy_method
 from onesense.runs.spec import Spec

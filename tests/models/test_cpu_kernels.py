@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from transformers import SiglipConfig, SiglipModel
 from transformers.pytorch_utils import Conv1D
 
-from onesense.models.cpu_kernels import has_int8, pack_weights, tune, use_int8, use_onednn
+from onesense.models.local.cpu_kernels import has_int8, pack_weights, tune, use_int8, use_onednn
 
 needs_onednn = pytest.mark.skipif(
     not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN"

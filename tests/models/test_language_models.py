@@ -10,7 +10,7 @@ from onesense.core.fallbacks import collecting_fallbacks
 from onesense.models.language import load_language_model
 from onesense.models.messages import SYSTEM_AS_USER, Sampling
 from onesense.models.weights import pin
-from onesense.prompts.expansion import Expansion, expand
+from onesense.prompts.rewording.expansion import Expansion, expand
 from support.servers import Response, completion
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -50,7 +50,7 @@ def test_reading_the_examples_once_changes_no_reply(small_model, monkeypatch):
 
     shared = replies()
     assert len(small_model._opening[0]) > 100
-    monkeypatch.setattr("onesense.models.local_language._SHARES_OPENING", ())
+    monkeypatch.setattr("onesense.models.local.causal._SHARES_OPENING", ())
     assert replies() == shared
 
 

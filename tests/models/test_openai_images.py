@@ -14,10 +14,10 @@ from pyarrow.parquet import read_table
 import onesense
 from onesense import Model, OnesenseError, Request, Runtime
 from onesense.core.pictures import encode
-from onesense.models import remote
 from onesense.models.generators import generator_module
 from onesense.models.model_options import resolve_model
-from onesense.models.openai_api import key_for
+from onesense.models.servers import remote
+from onesense.models.servers.openai_api import key_for
 from onesense.reports.methods import generator_method
 from onesense.runs.store import open_run
 from support.servers import Response, failure, trickle

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import DynamicCache, Qwen2Config, Qwen2ForCausalLM
 
-from onesense.models.prefix_cache import PrefixCache
+from onesense.models.local.prefix_cache import PrefixCache
 
 TOKENS = st.integers(0, 19)
 ENDINGS = st.lists(st.lists(TOKENS, min_size=3, max_size=3), min_size=1, max_size=4)

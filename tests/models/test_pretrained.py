@@ -9,10 +9,10 @@ from transformers.video_processing_utils import VideoProcessorMixin
 
 from onesense import OnesenseError, Runtime
 from onesense.models.generators import _pipelines
-from onesense.models.local_vision import LocalVisionModel
+from onesense.models.local.pretrained import load_pretrained
+from onesense.models.local.processors import without_video
+from onesense.models.local.vision import LocalVisionModel
 from onesense.models.messages import Conversation, Sampling
-from onesense.models.pretrained import load_pretrained
-from onesense.models.processors import without_video
 from onesense.models.weights import pin
 from support.tiny_pipelines import DECODER, qwen_vl, tokenizer
 

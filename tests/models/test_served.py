@@ -17,9 +17,9 @@ from onesense.core.errors import ItemError
 from onesense.core.fallbacks import collecting_fallbacks
 from onesense.core.pictures import encode
 from onesense.judges import JudgeSpec
-from onesense.models.completions import Choice
 from onesense.models.messages import SYSTEM_AS_USER, Reply, Sampling
-from onesense.models.served import BY_CHAT, MAY_CUT, SAMPLED, ServedModel
+from onesense.models.servers.completions import Choice
+from onesense.models.servers.served import BY_CHAT, MAY_CUT, SAMPLED, ServedModel
 from onesense.models.weights import Weights, pin
 from onesense.reports.methods import judge_method
 from onesense.runs.store import open_run

@@ -7,10 +7,10 @@ import onesense
 from onesense import Reading, Rewriting, Runtime, load_benchmark
 from onesense.core.errors import ItemError
 from onesense.core.inventory import inventory
-from onesense.prompts import answer_joins
+from onesense.prompts.questions import answer_joins
+from onesense.prompts.questions.users import SimulatedUser, typed_answer
 from onesense.prompts.resolving import rewriter_for
-from onesense.prompts.users import SimulatedUser, typed_answer
-from onesense.prompts.words import keeps_answer
+from onesense.prompts.rewording.words import keeps_answer
 from support.servers import completion
 
 

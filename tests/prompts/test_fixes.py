@@ -12,15 +12,15 @@ from onesense.core.tables import read_table
 from onesense.core.vocabulary import BUILT_IN
 from onesense.detection import Ambiguity, Detection, Findings, examine_many, homonym_senses
 from onesense.detection.phrases import parse
-from onesense.prompts.answers import Answer
+from onesense.prompts.editing.noun_phrases import has_word, indefinite_article
+from onesense.prompts.editing.settling import settle
+from onesense.prompts.editing.steering import rival_terms
 from onesense.prompts.fixer import fix
-from onesense.prompts.noun_phrases import has_word, indefinite_article
+from onesense.prompts.questions.answers import Answer
+from onesense.prompts.questions.users import AnsweredUser
 from onesense.prompts.resolving import apply_answers, rewriter_for
-from onesense.prompts.settling import settle
-from onesense.prompts.steering import rival_terms
+from onesense.prompts.rewording.words import words
 from onesense.prompts.strategies import strategy_named
-from onesense.prompts.users import AnsweredUser
-from onesense.prompts.words import words
 
 RULES = Detection(detector="rules", min_confidence=0)
 

@@ -14,7 +14,7 @@ from onesense.labels.audit import Audit, Stratum
 from onesense.labels.tasks import item_of
 from onesense.labels.verdicts import HUMAN, replace_verdicts
 from onesense.models.weights import Weights
-from onesense.reports.calibration import best_threshold
+from onesense.reports.judging.calibration import best_threshold
 from onesense.runs.store import open_run
 from support.fabricated import fabricate, homonym
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 import onesense
 from onesense.models.weights import Weights
-from onesense.reports.markdown import markdown_text
+from onesense.reports.rendering.markdown import markdown_text
 from onesense.runs.request import store_request
 from onesense.runs.store import open_run
 from support.fabricated import FAILED, SET, UNSCORED, fabricate, homonym

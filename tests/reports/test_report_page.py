@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import onesense
-from onesense.reports.gallery import PICTURES
+from onesense.reports.rendering.gallery import PICTURES
 from support.fabricated import fabricate, homonym
 
 HOSTILE = '"></option><img src=x onerror=alert(1)>{}'

@@ -10,7 +10,7 @@ from accelerate.tracking import TensorBoardTracker
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from onesense.reports import tracking
+from onesense.reports.rendering import tracking
 from support.fabricated import UNSCORED, fabricate, homonym
 
 

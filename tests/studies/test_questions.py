@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from onesense import Runtime, load_benchmark
 from onesense.models.language import load_language_model
+from onesense.models.local.pretrained import sample_replies
 from onesense.models.messages import Sampling
-from onesense.models.pretrained import sample_replies
 from onesense.models.weights import pin
-from onesense.prompts.few_shot import OWN_SHOTS, read_shots
+from onesense.prompts.questions.few_shot import OWN_SHOTS, read_shots
 from onesense.studies.text_metrics import ClarificationScores, score_texts
 from support.servers import completion
 

@@ -9,9 +9,9 @@ import sys
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
-        "onesense.reports.page",
+        "onesense.reports.rendering.page",
         "onesense.models.generators.diffusers",
-        "onesense.models.served",
+        "onesense.models.servers.served",
         "onesense.runs.commands",
         "diffusers.pipelines.stable_diffusion.pipeline_stable_diffusion",
         "openai.resources.chat",

@@ -11,7 +11,7 @@ from onesense.core.errors import ItemError, OnesenseError
 from onesense.core.inventory import Inventory, merged_senses
 from onesense.core.nouns import Case
 from onesense.core.tables import TableRow, read_table
-from onesense.prompts.words import plain_words
+from onesense.prompts.rewording.words import plain_words
 
 COLUMNS = ("language", "prompt", "word", "sense")
 

@@ -19,8 +19,8 @@ from onesense.core.errors import OnesenseError, unknown
 from onesense.core.runtime import Runtime
 from onesense.core.vocabulary import VocabularySource, load_vocabulary
 from onesense.detection import Ambiguity, Detection, Detector, examine
+from onesense.prompts.editing.fixes import Fix
 from onesense.prompts.fixer import Action, Ask, Fixer
-from onesense.prompts.fixes import Fix
 from onesense.prompts.rewriting_options import Rewriting
 
 logger = logging.getLogger(__name__)

@@ -85,7 +85,7 @@ def judge_for(
 
 
 def _default_judge(runtime: Runtime) -> JudgeSpec:
-    from onesense.models.cpu_kernels import has_int8
+    from onesense.models.local.cpu_kernels import has_int8
 
     in_int8 = runtime.torch_device() == "cpu" and has_int8()
     weights = Weights(combined.DEFAULT_MODEL, precision="int8" if in_int8 else "float32")

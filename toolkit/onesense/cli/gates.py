@@ -14,7 +14,7 @@ from onesense.cli.terminal import print_json, print_lines, print_table
 from onesense.core.errors import OnesenseError
 
 if TYPE_CHECKING:
-    from onesense.reports.comparison_shapes import Comparison
+    from onesense.reports.comparing.comparison_shapes import Comparison
 
 _EXIT_CODES = {None: 0, "passed": 0, "failed": 1, "undecided": 3}
 # A launcher ends all processes once one fails.
@@ -62,7 +62,7 @@ def _given(options: Namespace, *names: str) -> dict[str, Any]:
 
 
 def _compare(options: Namespace) -> int:
-    from onesense.reports.comparison_page import PAGE, write_comparison
+    from onesense.reports.comparing.comparison_page import PAGE, write_comparison
 
     runs, settings = (options.before, options.after), _given(options, "fail_above", "max_lost")
     settings["models"] = options.models and tuple(options.models)
@@ -77,7 +77,7 @@ def _compare(options: Namespace) -> int:
 
 
 def _answer(comparison: "Comparison", options: Namespace) -> int:
-    from onesense.reports.comparison_words import comparison_markdown
+    from onesense.reports.comparing.comparison_words import comparison_markdown
 
     if options.json:
         print_json(comparison)
@@ -87,7 +87,7 @@ def _answer(comparison: "Comparison", options: Namespace) -> int:
 
 
 def _gate(options: Namespace) -> int:
-    from onesense.reports.comparison_page import PAGE
+    from onesense.reports.comparing.comparison_page import PAGE
     from onesense.studies.gate import forget_verdict, gate
 
     forget_verdict(options.baseline, options.out)

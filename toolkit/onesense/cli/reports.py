@@ -69,8 +69,8 @@ def show_report(run: str, *, as_json: bool) -> None:
 
 
 def _print_report(result: "Report", run: str, by: str | None) -> None:
-    from onesense.reports import presentation as tables
-    from onesense.reports.notices import judge_errors, notices
+    from onesense.reports.rendering import presentation as tables
+    from onesense.reports.rendering.notices import judge_errors, notices
 
     print_lines(result["answer"])
     rates = tables.results_table(result)
@@ -101,9 +101,9 @@ def _print_report(result: "Report", run: str, by: str | None) -> None:
 
 
 def _report(options: Namespace) -> None:
+    from onesense.reports.rendering.spreadsheets import report_csv, senses_csv
+    from onesense.reports.rendering.tracking import check_tracker, log_report
     from onesense.reports.results import TARGET_WIDTH
-    from onesense.reports.spreadsheets import report_csv, senses_csv
-    from onesense.reports.tracking import check_tracker, log_report
 
     if options.log_with:
         check_tracker(options.log_with, options.step)

@@ -12,7 +12,7 @@ from onesense.datasets import pairs as pairing
 from onesense.datasets.contents import Contents
 from onesense.datasets.layout import FORMAT_KEY
 from onesense.datasets.schema import DATASET_FORMAT, PAIRS, VERDICTS, WITHHELD_BECAUSE, Checkpoint
-from onesense.reports.templating import TEMPLATES, render_template
+from onesense.reports.rendering.templating import TEMPLATES, render_template
 
 _HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*", re.ASCII)
 _SIZES = {"n<1K": 1e3, "1K<n<10K": 1e4, "10K<n<100K": 1e5, "100K<n<1M": 1e6}

@@ -10,7 +10,7 @@ from onesense.core.files import write_atomically
 from onesense.datasets.combined_runs import Merged
 from onesense.datasets.reading import BuiltDataset
 from onesense.datasets.schema import VERDICTS, WITHHELD_BECAUSE
-from onesense.reports.templating import render_template
+from onesense.reports.rendering.templating import render_template
 from onesense.runs.store import open_run
 
 

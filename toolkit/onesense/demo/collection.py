@@ -18,7 +18,7 @@ from onesense.datasets.reading import BuiltDataset, Place
 from onesense.datasets.schema import WITHHELD_BECAUSE, ImageRow, Withheld
 from onesense.demo.findings import Finding, describe
 from onesense.demo.visitors import VisitorError
-from onesense.reports.tiles import Box, boxes
+from onesense.reports.rendering.tiles import Box, boxes
 from onesense.runs.store import Run, open_run
 from onesense.runs.views import judge_views
 from onesense.stats.metrics import shown_readings

@@ -17,10 +17,10 @@ from onesense.demo.visitors import VisitorError, told_as
 from onesense.detection import Findings
 from onesense.judges import JudgeSpec
 from onesense.models.generators import ModelSpec
-from onesense.prompts.answers import Answer
+from onesense.prompts.editing.settling import settle
+from onesense.prompts.questions.answers import Answer
 from onesense.prompts.resolving import JOINS
-from onesense.prompts.settling import settle
-from onesense.reports.tiles import boxes_of
+from onesense.reports.rendering.tiles import boxes_of
 from onesense.stats.metrics import shown_readings
 
 STRATEGIES = ("raw", "expanded", "clarified")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from onesense.core.nouns import Case, Reading
-from onesense.reports.presentation import finding
+from onesense.reports.rendering.presentation import finding
 from onesense.stats.metrics import is_miss, outcomes
 
 # Each label's metric and the value that earns it. The worst come first.

@@ -13,7 +13,7 @@ from onesense.demo.collection import Collection, Entry, opener
 from onesense.demo.comparison import STEERED, STRATEGIES
 from onesense.demo.shots import Shot
 from onesense.demo.visitors import VisitorError, told_as
-from onesense.reports.presentation import what_was_meant
+from onesense.reports.rendering.presentation import what_was_meant
 
 # Each image passes the screen first, which takes a moment on a CPU.
 _ROWS_PER_PAGE = 3

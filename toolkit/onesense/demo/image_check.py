@@ -14,7 +14,7 @@ from onesense.core.pictures import read_picture
 from onesense.demo import visitors
 from onesense.demo.backend import Backend
 from onesense.demo.visitors import VisitorError
-from onesense.reports.tiles import Box, boxes_of
+from onesense.reports.rendering.tiles import Box, boxes_of
 
 _LIMIT = (
     f"an image within {visitors.UPLOAD_MEGABYTES} MB and {visitors.UPLOAD_MEGAPIXELS} megapixels"

@@ -7,9 +7,9 @@ from onesense.benchmarks.own_prompts import stated_case
 from onesense.core.inventory import inventory
 from onesense.core.nouns import Case, Reading
 from onesense.detection import Ambiguity, Findings
-from onesense.prompts.answers import Answer, given_answers, sense_named
-from onesense.prompts.users import typed_answer
-from onesense.prompts.words import plain_words
+from onesense.prompts.questions.answers import Answer, given_answers, sense_named
+from onesense.prompts.questions.users import typed_answer
+from onesense.prompts.rewording.words import plain_words
 
 _NOT = "not "
 

@@ -6,9 +6,9 @@ from onesense.core.nouns import Case
 from onesense.demo.backend import Backend
 from onesense.demo.questions import from_russian
 from onesense.demo.visitors import told_as
+from onesense.prompts.questions.users import AnsweredUser
 from onesense.prompts.rewriting_options import needed_parts
 from onesense.prompts.strategies import strategy_named
-from onesense.prompts.users import AnsweredUser
 
 _SERVER_FAILED = "The language model or its server failed. Try again later, or tell its operator."
 

@@ -9,7 +9,7 @@ from onesense.checks import Score
 from onesense.checks.redrawing import TRIES, Try, best, draw_until_ok
 from onesense.demo.findings import Finding
 from onesense.demo.visitors import VisitorError
-from onesense.reports.tiles import Box, boxes_of
+from onesense.reports.rendering.tiles import Box, boxes_of
 
 
 @dataclass

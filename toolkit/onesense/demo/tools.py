@@ -13,9 +13,9 @@ from onesense.demo.image_check import check_image, decoded
 from onesense.demo.questions import read_prompt
 from onesense.demo.visitors import VisitorError
 from onesense.detection.ambiguity import FindingsJson
-from onesense.prompts.answers import says_nothing
+from onesense.prompts.editing.fixes import FixJson
 from onesense.prompts.fixer import fix
-from onesense.prompts.fixes import FixJson
+from onesense.prompts.questions.answers import says_nothing
 from onesense.prompts.resolving import apply_answers
 
 logger = logging.getLogger(__name__)

@@ -17,7 +17,7 @@ from onesense.detection.built_in import BuiltInDetector
 from onesense.detection.chat import ChatDetector
 from onesense.models.cache import PROCESS_MODELS
 from onesense.models.language import DEFAULT_LANGUAGE_MODEL, load_language_model
-from onesense.models.request_fields import RequestFields
+from onesense.models.servers.request_fields import RequestFields
 from onesense.models.weights import Precision, Quantization, Weights, pin
 
 DETECTORS = ("model", "rules", "lm")

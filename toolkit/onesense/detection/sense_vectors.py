@@ -29,7 +29,7 @@ _failures: dict[Weights, tuple[float, str]] = {}
 
 def load_encoder() -> Encode:
     """Raises ModelUnavailableError. A Hub that was out of reach is not asked for every prompt."""
-    from onesense.models.text_encoder import TextEncoder
+    from onesense.models.local.text_encoder import TextEncoder
 
     failed_at, cause = _failures.get(ENCODER, (-np.inf, ""))
     if time.monotonic() - failed_at < _SECONDS_BETWEEN_TRIES:

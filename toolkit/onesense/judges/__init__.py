@@ -15,7 +15,7 @@ from onesense.core.runtime import Runtime
 from onesense.core.user_code import FUNCTION, function_label, is_function, load_function
 from onesense.judges._accuracy import SIMILARITY_ACCURACY, Accuracy
 from onesense.models.functions import pin_function
-from onesense.models.request_fields import RequestFields
+from onesense.models.servers.request_fields import RequestFields
 from onesense.models.weights import Quantization, Weights, pin, with_precision
 
 # The group of the readings that an image should not show.

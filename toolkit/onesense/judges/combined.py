@@ -23,7 +23,7 @@ from onesense.models.cache import ModelCache
 from onesense.models.weights import Weights, pin
 
 if TYPE_CHECKING:
-    from onesense.models.blip import Blip
+    from onesense.models.local.blip import Blip
 
 DEFAULT_MODEL = vqa.DEFAULT_MODEL
 ANSWERS_QUESTIONS = True
@@ -152,7 +152,7 @@ class CombinedJudge:
         return self._loaded.get("similarity", load)
 
     def _blip(self) -> "Blip":
-        from onesense.models.blip import Blip
+        from onesense.models.local.blip import Blip
 
         return self._loaded.get("blip", lambda: Blip(self._exact(self._weights), self._runtime))
 

@@ -13,7 +13,7 @@ from onesense.judges import Assessment
 from onesense.models.weights import Weights
 
 if TYPE_CHECKING:
-    from onesense.models.dual_encoder import DualEncoder
+    from onesense.models.local.dual_encoder import DualEncoder
 
 DEFAULT_MODEL = "google/siglip2-base-patch16-224"
 _FIELDS = {"g1": "description", "g2": "russian_description", "g3": "russian"}
@@ -27,7 +27,7 @@ class Settings:
 
 
 def load(weights: Weights, settings: Settings, runtime: Runtime) -> "Ranker":
-    from onesense.models.dual_encoder import DualEncoder
+    from onesense.models.local.dual_encoder import DualEncoder
 
     return Ranker(DualEncoder(weights, runtime), settings)
 

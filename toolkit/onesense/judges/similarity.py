@@ -25,7 +25,7 @@ from onesense.judges._windows import MIRRORED_TILES, TILES, WINDOWS, corners, re
 from onesense.models.weights import Weights
 
 if TYPE_CHECKING:
-    from onesense.models.dual_encoder import DualEncoder
+    from onesense.models.local.dual_encoder import DualEncoder
 
 logger = logging.getLogger(__name__)
 DEFAULT_MODEL = "google/siglip-base-patch16-224"
@@ -60,7 +60,7 @@ def pinned(settings: Settings) -> Settings:
 
 
 def load(weights: Weights, settings: Settings, runtime: Runtime) -> "SimilarityJudge":
-    from onesense.models.dual_encoder import DualEncoder
+    from onesense.models.local.dual_encoder import DualEncoder
 
     return SimilarityJudge(DualEncoder(weights, runtime), settings, shipped_vectors(weights))
 

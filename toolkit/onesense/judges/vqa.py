@@ -14,7 +14,7 @@ from onesense.judges import Assessment, Judge
 from onesense.models.weights import Weights, loading
 
 if TYPE_CHECKING:
-    from onesense.models.blip import Blip
+    from onesense.models.local.blip import Blip
 
 DEFAULT_MODEL = "Salesforce/blip-vqa-base"
 ANSWERS_QUESTIONS = True
@@ -30,7 +30,7 @@ class Settings:
 def load(weights: Weights, settings: Settings, runtime: Runtime) -> Judge:
     from transformers import AutoConfig
 
-    from onesense.models.blip import Blip
+    from onesense.models.local.blip import Blip
 
     if weights.url:
         raise OnesenseError("vqa runs locally. For a server, use yes-probability.")
@@ -72,7 +72,7 @@ class ClassifierJudge:
     def __init__(self, weights: Weights, runtime: Runtime) -> None:
         from transformers import AutoModelForVisualQuestionAnswering, AutoProcessor
 
-        from onesense.models.pretrained import load_pretrained
+        from onesense.models.local.pretrained import load_pretrained
 
         self._model, self._processor = load_pretrained(
             AutoModelForVisualQuestionAnswering, AutoProcessor, weights, runtime

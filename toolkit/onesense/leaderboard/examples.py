@@ -9,7 +9,7 @@ from onesense.core.pictures import data_url, read_picture
 from onesense.core.privacy import public_text
 from onesense.leaderboard.results import EXAMPLES, THUMBNAIL_SIDE, Example
 from onesense.reports.methods import TEXT_CHARACTERS
-from onesense.reports.presentation import finding
+from onesense.reports.rendering.presentation import finding
 from onesense.runs.store import Row, Run
 from onesense.runs.views import JudgeView, group_rows
 

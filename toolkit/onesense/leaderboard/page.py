@@ -16,8 +16,8 @@ from onesense.leaderboard.entries import METRIC_NAMES, BoardRow, Table
 from onesense.leaderboard.published import HOMONYM_PAPER, SENSES_STUDY, TAB_PAPER
 from onesense.leaderboard.ranking import Group, Place, ranks
 from onesense.leaderboard.rewriting import rewriting_findings
-from onesense.reports.presentation import counted
-from onesense.reports.templating import render_template
+from onesense.reports.rendering.presentation import counted
+from onesense.reports.rendering.templating import render_template
 from onesense.stats.metrics import LOWER_IS_BETTER
 
 TITLE = "onesense leaderboard"

@@ -39,19 +39,19 @@ class VisionModel(Protocol):
 
 def load_language_model(weights: Weights, runtime: Runtime) -> LanguageModel:
     if weights.url:
-        from onesense.models.served import ServedModel
+        from onesense.models.servers.served import ServedModel
 
         return ServedModel(weights, runtime)
-    from onesense.models.local_language import LocalLanguageModel
+    from onesense.models.local.causal import LocalLanguageModel
 
     return LocalLanguageModel(weights, runtime)
 
 
 def load_vision_model(weights: Weights, runtime: Runtime, image_side: int) -> VisionModel:
     if weights.url:
-        from onesense.models.served import ServedModel
+        from onesense.models.servers.served import ServedModel
 
         return ServedModel(weights, runtime, image_side)
-    from onesense.models.local_vision import LocalVisionModel
+    from onesense.models.local.vision import LocalVisionModel
 
     return LocalVisionModel(weights, runtime, image_side)

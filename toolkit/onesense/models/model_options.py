@@ -15,7 +15,7 @@ from onesense.core.user_code import FUNCTION, function_label, is_function
 from onesense.models.functions import pin_function
 from onesense.models.generators import IMPORTED, OPENAI, ModelSpec, generator_module
 from onesense.models.presets import PRESETS
-from onesense.models.request_fields import RequestFields
+from onesense.models.servers.request_fields import RequestFields
 from onesense.models.weights import OPENAI_URL, Quantization, Weights, pin
 
 _PLAIN_SETTINGS = (

@@ -66,7 +66,7 @@ class _ZeroShotScreen:
     def __init__(
         self, weights: Weights, runtime: Runtime, captions: Mapping[str, Sequence[str]]
     ) -> None:
-        from onesense.models.dual_encoder import DualEncoder
+        from onesense.models.local.dual_encoder import DualEncoder
 
         self._encoder = DualEncoder(weights, runtime)
         self._categories = [category for category, texts in captions.items() for _ in texts]
@@ -86,7 +86,7 @@ class _ClassifierScreen:
     def __init__(self, weights: Weights, runtime: Runtime, flagged: Sequence[str] | None) -> None:
         from transformers import AutoImageProcessor, AutoModelForImageClassification
 
-        from onesense.models.pretrained import load_pretrained
+        from onesense.models.local.pretrained import load_pretrained
 
         self._model, self._processor = load_pretrained(
             AutoModelForImageClassification, AutoImageProcessor, weights, runtime

@@ -20,7 +20,7 @@ from onesense.core.errors import ModelUnavailableError, OnesenseError, unknown
 from onesense.core.files import digest
 from onesense.core.privacy import public_name
 from onesense.core.runtime import Runtime
-from onesense.models.request_fields import RequestFields, stored_fields
+from onesense.models.servers.request_fields import RequestFields, stored_fields
 
 Quantization = Literal["4bit", "8bit"]
 Precision = Literal["float32", "bfloat16", "float16", "int8"]

@@ -13,13 +13,13 @@ from onesense.detection import Ambiguity, Detection, Findings, WordSenses, exami
 from onesense.detection.denials import listed_denials
 from onesense.detection.detector import with_vocabulary
 from onesense.detection.sense_grammar import denied_senses
-from onesense.prompts.answers import Answer
-from onesense.prompts.fixes import Change, Fix
+from onesense.prompts.editing.fixes import Change, Fix
+from onesense.prompts.editing.settling import settle
+from onesense.prompts.questions.answers import Answer
+from onesense.prompts.questions.users import typed_answer
 from onesense.prompts.resolving import check_seed, expand
+from onesense.prompts.rewording.scenes import read_scene
 from onesense.prompts.rewriting_options import Rewriting
-from onesense.prompts.scenes import read_scene
-from onesense.prompts.settling import settle
-from onesense.prompts.users import typed_answer
 
 Action = Literal["fix", "expand", "ask", "report"]
 Ask = Callable[[Ambiguity], str | None]

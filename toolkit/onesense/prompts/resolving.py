@@ -11,10 +11,13 @@ from onesense.core.runtime import Runtime
 from onesense.core.vocabulary import VocabularySource
 from onesense.detection import Detection, detect_if_readable, examine
 from onesense.models.cache import PROCESS_MODELS
-from onesense.prompts import answer_joins, expansion
-from onesense.prompts.answers import answers_to, given_answers, says_nothing
-from onesense.prompts.clarifying import ask_about_each, converse
-from onesense.prompts.fixes import Fix
+from onesense.prompts.editing.fixes import Fix
+from onesense.prompts.editing.settling import settle
+from onesense.prompts.questions import answer_joins
+from onesense.prompts.questions.answers import answers_to, given_answers, says_nothing
+from onesense.prompts.questions.clarifying import ask_about_each, converse
+from onesense.prompts.questions.users import TerminalUser, User
+from onesense.prompts.rewording import expansion
 from onesense.prompts.rewriter import Rewriter, RewriteSpec
 from onesense.prompts.rewriting_options import (
     Rewriting,
@@ -22,9 +25,7 @@ from onesense.prompts.rewriting_options import (
     resolve_clarifier,
     resolve_parts,
 )
-from onesense.prompts.settling import settle
 from onesense.prompts.strategies import strategy_named
-from onesense.prompts.users import TerminalUser, User
 
 logger = logging.getLogger(__name__)
 JOINS = {

@@ -12,12 +12,12 @@ from onesense.core.vocabulary import BUILT_IN, Vocabulary
 from onesense.models.cache import ModelCache
 from onesense.models.language import LanguageModel, load_language_model
 from onesense.models.weights import Weights
-from onesense.prompts.expansion import Expansion
-from onesense.prompts.few_shot import continue_shots
-from onesense.prompts.instructed import Instructed
-from onesense.prompts.noun_phrases import WORDING
-from onesense.prompts.proposals import Clarifier, from_detection
-from onesense.prompts.translation import (
+from onesense.prompts.editing.noun_phrases import WORDING
+from onesense.prompts.questions.few_shot import continue_shots
+from onesense.prompts.questions.proposals import Clarifier, from_detection
+from onesense.prompts.rewording.expansion import Expansion
+from onesense.prompts.rewording.instructed import Instructed
+from onesense.prompts.rewording.translation import (
     Translator,
     is_chat_model,
     translate_by_chat,
@@ -25,7 +25,7 @@ from onesense.prompts.translation import (
 )
 
 if TYPE_CHECKING:
-    from onesense.models.seq2seq import Seq2SeqModel
+    from onesense.models.local.seq2seq import Seq2SeqModel
 
 Loaded = TypeVar("Loaded")
 
@@ -79,7 +79,7 @@ class Rewriter:
 
     @property
     def paraphraser(self) -> "Seq2SeqModel":
-        from onesense.models.seq2seq import Seq2SeqModel
+        from onesense.models.local.seq2seq import Seq2SeqModel
 
         return self._model("paraphraser", Seq2SeqModel)
 
@@ -87,12 +87,12 @@ class Rewriter:
     def translator(self) -> Translator:
         if self._model("translator", is_chat_model):  # Often the language model itself.
             return partial(translate_by_chat, self._model("translator", load_language_model))
-        from onesense.models.seq2seq import Seq2SeqModel
+        from onesense.models.local.seq2seq import Seq2SeqModel
 
         return partial(translate_by_seq2seq, self._model("translator", Seq2SeqModel))
 
     def entails(self, premise: str, hypothesis: str) -> bool:
-        from onesense.models.entailment import EntailmentModel
+        from onesense.models.local.entailment import EntailmentModel
 
         return self._model("user_model", EntailmentModel).entails(premise, hypothesis)
 

@@ -10,14 +10,14 @@ from onesense.core.limits import check_prompt
 from onesense.core.nouns import Case
 from onesense.core.runtime import Runtime
 from onesense.models.language import DEFAULT_LANGUAGE_MODEL
-from onesense.models.request_fields import RequestFields
+from onesense.models.servers.request_fields import RequestFields
 from onesense.models.weights import Precision, Quantization, Weights, pin, with_precision
-from onesense.prompts.answer_joins import DEFAULT_PARAPHRASER, MERGING
-from onesense.prompts.expansion import Expansion
-from onesense.prompts.few_shot import Mode, read_shots
-from onesense.prompts.proposals import Clarifier, Source
+from onesense.prompts.questions.answer_joins import DEFAULT_PARAPHRASER, MERGING
+from onesense.prompts.questions.few_shot import Mode, read_shots
+from onesense.prompts.questions.proposals import Clarifier, Source
+from onesense.prompts.rewording.expansion import Expansion
+from onesense.prompts.rewording.translation import DEFAULT_TRANSLATOR
 from onesense.prompts.rewriter import RewriteSpec
-from onesense.prompts.translation import DEFAULT_TRANSLATOR
 
 _DEFAULT_MODELS = {
     "lm": DEFAULT_LANGUAGE_MODEL,

@@ -14,11 +14,11 @@ from onesense.labels.audit import Audit, load_audit
 from onesense.labels.verdicts import HUMAN
 from onesense.labels.weighting import rated_views, sampling_audit
 from onesense.reports.advice import Trial, advise
-from onesense.reports.answer import answer
 from onesense.reports.differences import differences, trusted
-from onesense.reports.presentation import by_lead_judge, case_name, model_name
 from onesense.reports.rates import Tally, joined_by_case, summarise, tallies
 from onesense.reports.redraws import redraws
+from onesense.reports.rendering.answer import answer
+from onesense.reports.rendering.presentation import by_lead_judge, case_name, model_name
 from onesense.reports.senses import diversity, word_senses
 from onesense.reports.shapes import (
     Corrected,

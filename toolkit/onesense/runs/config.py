@@ -15,9 +15,9 @@ from onesense.judges import JudgeSpec, judge_options
 from onesense.models.generators import IMPORTED, ModelSpec
 from onesense.models.model_options import Model
 from onesense.models.presets import PAPER_PRESETS
-from onesense.models.request_fields import read_fields
+from onesense.models.servers.request_fields import read_fields
 from onesense.models.weights import Weights
-from onesense.prompts.few_shot import read_shots
+from onesense.prompts.questions.few_shot import read_shots
 from onesense.runs.plan import format_seeds
 from onesense.runs.spec import Spec
 from onesense.runs.store import open_run

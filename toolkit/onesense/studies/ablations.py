@@ -6,7 +6,7 @@ from typing import TypedDict
 from onesense.benchmarks import load_benchmark
 from onesense.core.errors import unknown
 from onesense.core.runtime import Runtime
-from onesense.prompts.few_shot import OWN_SHOTS, Mode, continue_shots, read_shots
+from onesense.prompts.questions.few_shot import OWN_SHOTS, Mode, continue_shots, read_shots
 from onesense.prompts.rewriting_options import Rewriting
 from onesense.studies.question_scores import (
     ScoresByType,

@@ -11,12 +11,12 @@ from onesense.core.files import write_atomically
 from onesense.core.runtime import Runtime
 from onesense.core.user_code import Function
 from onesense.models.model_options import Model
-from onesense.reports.comparison import Stopped, check_limits, compare_matches
-from onesense.reports.comparison_page import PAGE, write_page
-from onesense.reports.comparison_shapes import GATED_METRICS, Comparison
-from onesense.reports.gate_decision import Figure, SequentialGate
-from onesense.reports.losses import MAX_LOST, is_lost
-from onesense.reports.matching import Match
+from onesense.reports.comparing.comparison import Stopped, check_limits, compare_matches
+from onesense.reports.comparing.comparison_page import PAGE, write_page
+from onesense.reports.comparing.comparison_shapes import GATED_METRICS, Comparison
+from onesense.reports.comparing.gate_decision import Figure, SequentialGate
+from onesense.reports.comparing.losses import MAX_LOST, is_lost
+from onesense.reports.comparing.matching import Match
 from onesense.runs.identity import Part, dropped_by, refuse_other_drops
 from onesense.runs.plan import count_slots
 from onesense.runs.rechecking import doubt_about

@@ -9,7 +9,7 @@ from onesense.core.runtime import Runtime
 from onesense.core.user_code import Function, is_function
 from onesense.judges import JudgeChoice, JudgeSpec, resolve_judge
 from onesense.models.model_options import Model, resolve_model
-from onesense.reports.losses import is_lost
+from onesense.reports.comparing.losses import is_lost
 from onesense.runs.identity import Part, identity
 from onesense.runs.plan import slots
 from onesense.runs.rechecking import recheck

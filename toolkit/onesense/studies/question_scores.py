@@ -16,11 +16,11 @@ from onesense.core.files import digest, write_atomically
 from onesense.core.nouns import Case
 from onesense.core.progress import progress
 from onesense.core.runtime import Runtime
-from onesense.prompts.clarifying import answers_in, converse
-from onesense.prompts.few_shot import Mode
+from onesense.prompts.questions.clarifying import answers_in, converse
+from onesense.prompts.questions.few_shot import Mode
+from onesense.prompts.questions.users import SimulatedUser
 from onesense.prompts.rewriter import Rewriter, RewriteSpec
 from onesense.prompts.rewriting_options import Rewriting, resolve_parts
-from onesense.prompts.users import SimulatedUser
 from onesense.studies.text_metrics import score_texts
 
 QUESTIONS_FORMAT = 1

@@ -8,7 +8,7 @@ from datasets import Features, List, Value
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu import BLEU
 
-from onesense.prompts.words import plain_words
+from onesense.prompts.rewording.words import plain_words
 
 
 class _AnyScriptTokenizer:

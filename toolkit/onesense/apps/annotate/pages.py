@@ -15,7 +15,7 @@ from onesense.labels.dispatcher import Dispatcher, Screen
 from onesense.labels.organiser import Organiser
 from onesense.labels.progress import annotators_table, moment, progress_lines
 from onesense.labels.tasks import NONE
-from onesense.reports.templating import render_template
+from onesense.reports.rendering.templating import render_template
 
 logger = logging.getLogger(__name__)
 _LONGEST_SIDE = 1024

@@ -18,7 +18,7 @@ from onesense.core.privacy import public_text
 from onesense.demo import visitors
 from onesense.demo.tools import Tools
 from onesense.demo.visitors import ServiceError, VisitorError
-from onesense.reports.templating import render_template
+from onesense.reports.rendering.templating import render_template
 
 _FAILURES: dict[int | str, dict[str, Any]] = {
     413: {"description": "The request is too large."},

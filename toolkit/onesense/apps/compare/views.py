@@ -16,7 +16,7 @@ from onesense.demo.questions import questions_about
 from onesense.demo.replies import key_of
 from onesense.detection import Ambiguity
 from onesense.judges import JudgeSpec
-from onesense.reports.templating import TEMPLATES, render_template
+from onesense.reports.rendering.templating import TEMPLATES, render_template
 
 _SHOWN_PIXELS = 640
 _ARTICLES = {"a", "an", "the"}

@@ -14,9 +14,9 @@ from onesense.core.pictures import read_picture
 from onesense.core.retries import Retries
 from onesense.core.runtime import Runtime
 from onesense.models.generators import ModelSpec, Rendering
-from onesense.models.openai_api import RejectionError, Server, is_openai, key_for
-from onesense.models.remote import BoundedClient, FailureStreak
-from onesense.models.request_fields import read_fields
+from onesense.models.servers.openai_api import RejectionError, Server, is_openai, key_for
+from onesense.models.servers.remote import BoundedClient, FailureStreak
+from onesense.models.servers.request_fields import read_fields
 
 # As a request field's value, it stands for each image's seed.
 SEED = "{seed}"

@@ -17,8 +17,8 @@ from onesense.core.pictures import read_picture
 from onesense.core.retries import Retries, may_pass, status_of, was_turned_away
 from onesense.core.runtime import Runtime
 from onesense.models.generators import ModelSpec, Rendering
-from onesense.models.remote import NOT_REPEATED, FailureStreak, RefusalError, within
-from onesense.models.server_errors import ErrorResponse, shareable
+from onesense.models.servers.remote import NOT_REPEATED, FailureStreak, RefusalError, within
+from onesense.models.servers.server_errors import ErrorResponse, shareable
 
 _ADVICE = {
     401: "The token was refused.",

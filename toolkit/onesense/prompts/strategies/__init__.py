@@ -8,8 +8,8 @@ from onesense.core.nouns import Case, Turn
 from onesense.core.plugins import STRATEGIES, load_plugin, plugin_as, plugin_names
 from onesense.core.user_code import FUNCTION
 from onesense.models.weights import Weights
+from onesense.prompts.questions.users import User
 from onesense.prompts.rewriter import Rewriter
-from onesense.prompts.users import User
 
 
 @dataclass(frozen=True)

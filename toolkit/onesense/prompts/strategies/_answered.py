@@ -1,11 +1,11 @@
 """What the strategies that ask the user have in common."""
 
 from onesense.core.nouns import Case
-from onesense.prompts.answer_joins import Join
-from onesense.prompts.clarifying import answers_in, clarify_case
+from onesense.prompts.questions.answer_joins import Join
+from onesense.prompts.questions.clarifying import answers_in, clarify_case
+from onesense.prompts.questions.users import User
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.strategies import Rewrite
-from onesense.prompts.users import User
 
 
 def ask_and_join(join: Join, case: Case, seed: int, user: User, rewriter: Rewriter) -> Rewrite:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from onesense.core.errors import OnesenseError
 from onesense.core.nouns import Case
 from onesense.detection import Ambiguity, Detection, Findings, examine
-from onesense.prompts.answers import answers_to, given_answers
-from onesense.prompts.clarifying import answers_in, clarify_case
+from onesense.prompts.editing.settling import settle
+from onesense.prompts.questions.answers import answers_to, given_answers
+from onesense.prompts.questions.clarifying import answers_in, clarify_case
+from onesense.prompts.questions.users import AnsweredUser, User
 from onesense.prompts.rewriter import Rewriter
-from onesense.prompts.settling import settle
 from onesense.prompts.strategies import Rewrite
-from onesense.prompts.users import AnsweredUser, User
 
 _ONE_WORD = re.compile(r"\W*(?:(?:an?|the) )?([\w-]+)\W*", re.IGNORECASE)
 

@@ -3,9 +3,9 @@
 from onesense.core.errors import ItemError
 from onesense.core.nouns import Case
 from onesense.core.user_code import load_function
+from onesense.prompts.questions.users import User
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.strategies import Rewrite
-from onesense.prompts.users import User
 
 
 class FunctionStrategy:

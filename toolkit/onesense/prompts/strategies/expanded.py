@@ -1,10 +1,10 @@
 """A language model rewrites the prompt into one scene, anew for each seed."""
 
 from onesense.core.nouns import Case
-from onesense.prompts.expansion import expand
+from onesense.prompts.questions.users import User
+from onesense.prompts.rewording.expansion import expand
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.strategies import Rewrite
-from onesense.prompts.users import User
 
 ASKS_USER = False
 NEEDS = ("lm", "expansion")

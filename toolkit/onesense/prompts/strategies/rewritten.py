@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from onesense.prompts import answer_joins
+from onesense.prompts.questions import answer_joins
 from onesense.prompts.strategies._answered import ask_and_join
 
 ASKS_USER = True

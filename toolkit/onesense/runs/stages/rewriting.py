@@ -12,11 +12,11 @@ from onesense.core.progress import batches, work_through
 from onesense.core.runtime import Runtime
 from onesense.core.vocabulary import load_vocabulary
 from onesense.models.cache import ModelCache
-from onesense.models.seed_batches import seeds_together
+from onesense.models.local.seed_batches import seeds_together
 from onesense.models.weights import Weights
+from onesense.prompts.questions.users import SimulatedUser
 from onesense.prompts.rewriter import Rewriter
 from onesense.prompts.strategies import strategy_named
-from onesense.prompts.users import SimulatedUser
 from onesense.runs.identity import Part, dropped, refuse_other_drops
 from onesense.runs.plan import Slot, share_of, slots
 from onesense.runs.rechecking import admit

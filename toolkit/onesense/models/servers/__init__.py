@@ -1,0 +1,1 @@
+"""Models behind a server, and what every request to one needs."""

@@ -1,0 +1,1 @@
+"""Changing a few words of a prompt in place."""

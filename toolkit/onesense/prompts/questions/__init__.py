@@ -1,0 +1,1 @@
+"""Clarifying questions, and who answers them."""

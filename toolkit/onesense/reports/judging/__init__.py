@@ -1,0 +1,1 @@
+"""A judge against other judges and people."""

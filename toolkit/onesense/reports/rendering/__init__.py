@@ -1,0 +1,1 @@
+"""Results as words, pages, spreadsheets and trackers' logs."""
