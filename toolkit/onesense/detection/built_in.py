@@ -8,7 +8,7 @@ from onesense.core.errors import ModelUnavailableError, OnesenseError
 from onesense.core.vocabulary import Vocabulary
 from onesense.detection.ambiguity import Ambiguity, Findings
 from onesense.detection.confidence import structural_confidence
-from onesense.detection.denials import Denial, find_denials, unwanted_things
+from onesense.detection.denials import Denial, find_denials, is_denied, unwanted_things
 from onesense.detection.english import check_english
 from onesense.detection.identity import find_open_identities
 from onesense.detection.lexical import lexical_findings
@@ -43,7 +43,7 @@ def read_prompt(prompt: str, vocabulary: Vocabulary) -> ReadPrompt:
     homonyms = [
         SenseEvidence(mention, scene, denials, context_of(mention, readable), None)
         for mention in find_mentions(parsed, scene, vocabulary)
-        if not any(denial.start <= mention.start < denial.end for denial in denials)
+        if not is_denied(mention.token, denials)
     ]
     return ReadPrompt(parsed, scene, denials, homonyms)
 

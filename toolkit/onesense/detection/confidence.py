@@ -27,12 +27,11 @@ def structural_confidence(found: Ambiguity, parsed: Parse, scene: Scene) -> floa
 
 
 def structural_evidence(found: Ambiguity, parsed: Parse, scene: Scene) -> dict[str, float]:
-    nouns = [noun for _, noun in parsed.nouns()]
-    figures = sum(noun.is_animate for noun in nouns if noun.start < found.end)
+    figures = sum(noun.is_animate for noun in parsed.nouns if noun.start < found.end)
     return scene_evidence(found.start, parsed, scene) | {
         "has_two_figures": figures == 2,
-        "things": math.log1p(len(nouns)),
-        "unlisted_things": min(sum(noun.is_unlisted for noun in nouns), 3),
+        "things": math.log1p(len(parsed.nouns)),
+        "unlisted_things": min(sum(noun.is_unlisted for noun in parsed.nouns), 3),
         "prepositions": min(sum(p.tag is Tag.PREPOSITION for p in parsed.phrases), 4),
     }
 

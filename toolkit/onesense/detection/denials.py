@@ -1,14 +1,13 @@
 """What a prompt says is not to be drawn: "no cars", "without a hat", "not the animal"."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from onesense.detection.ambiguity import Unwanted
-from onesense.detection.lexicon import look_up
+from onesense.detection.lexicon import look_up, words
 from onesense.detection.phrases import Parse, Phrase
-from onesense.detection.tokens import Tag
-from onesense.detection.wordlists import words
+from onesense.detection.tokens import Tag, Token
 
 _HAVING = (
     "wear(?:s|ing)?|hold(?:s|ing)?|carry(?:ing)?|hav(?:e|ing)|show(?:s|ing)?|contain(?:s|ing)?"
@@ -41,9 +40,13 @@ class Denial:
     is_absent: bool = True
 
 
+def is_denied(token: Token, denials: Iterable[Denial]) -> bool:
+    return any(denial.start <= token.start < denial.end for denial in denials)
+
+
 def find_denials(parsed: Parse) -> list[Denial]:
     """In the scene, and in a negative section or `--no`."""
-    found = [denial for index, _ in parsed.nouns() for denial in _denied_from(parsed, index)]
+    found = [denial for noun in parsed.nouns for denial in _denied_from(noun)]
     in_scene = {token.start for token in parsed.tokens}
     found += [
         Denial(*match.span(), "people", "people")
@@ -69,12 +72,8 @@ def listed_denials(negative_prompt: str, offset: int = 0) -> Iterator[Denial]:
 
 def unwanted_things(parsed: Parse, denials: list[Denial]) -> tuple[Unwanted, ...]:
     """Not the hat of "a man without a hat and a boy in a hat", which the picture needs."""
-    asked_for = {
-        token.lemma
-        for token in parsed.tokens
-        if not any(denial.start <= token.start < denial.end for denial in denials)
-    }
-    nouns = (noun for _, noun in parsed.nouns() if noun.head.lemma in asked_for)
+    asked_for = {token.lemma for token in parsed.tokens if not is_denied(token, denials)}
+    nouns = (noun for noun in parsed.nouns if noun.head.lemma in asked_for)
     if any(noun.is_person for noun in nouns):  # "A woman in a street with no people"
         asked_for |= {"people", "person", "human"}
     things = {
@@ -87,9 +86,9 @@ def unwanted_things(parsed: Parse, denials: list[Denial]) -> tuple[Unwanted, ...
     return tuple(reversed(things.values()))
 
 
-def _denied_from(parsed: Parse, index: int) -> Iterator[Denial]:
-    """The noun at `index` if it is denied, and those listed with it: "no cars or people"."""
-    noun, prose = parsed.at(index), parsed.syntax.prose
+def _denied_from(noun: Phrase) -> Iterator[Denial]:
+    """The noun if it is denied, and those listed with it: "no cars or people"."""
+    parsed, prose = noun.parsed, noun.parsed.syntax.prose
     if noun.complement and noun.head.lemma in ("sign", "trace"):
         noun = noun.complement
     first = parsed.between(noun.start, noun.end)[0]
@@ -98,17 +97,14 @@ def _denied_from(parsed: Parse, index: int) -> Iterator[Denial]:
     if not cue or re.search(r"[,.;:\n]", cue[0]) or _is_part_of_a_name(parsed, cue, noun):
         return
     start, corrects = cue.start(), bool(cue["correction"])
-    for phrase in (noun, *_listed_after(parsed, index)):
-        own = [
-            t
-            for t in parsed.between(max(opens, phrase.start), phrase.end)
-            if t is not phrase.opener
-        ]
+    for phrase in (noun, *_listed_after(noun)):
+        tokens = parsed.between(max(opens, phrase.start), phrase.end)
+        own = [token for token in tokens if token is not phrase.opener]
         if not own:
             continue
         thing = " ".join(prose[own[0].start : phrase.end].split())
         if _NO_THING.isdisjoint(token.text for token in own) and own[0].is_word:
-            is_definite = phrase.is_possessed or bool(phrase.opener and phrase.opener.text == "the")
+            is_definite = phrase.is_possessed or phrase.article == "the"
             is_absent = not (phrase.among("abstract") or (corrects and is_definite))
             is_absent &= not phrase.head.is_style or phrase.text in ("logo", "logos")
             yield Denial(start, phrase.end, thing, phrase.head.lemma, corrects, is_absent)
@@ -120,25 +116,22 @@ def _is_part_of_a_name(parsed: Parse, cue: re.Match[str], noun: Phrase) -> bool:
     before = parsed.between(0, cue.start())[-1:]
     if before and before[0].text in ("a", "an", "the"):
         return True
-    return cue[0][0].isupper() and any(map(parsed.is_proper_name, [*noun.modifiers, noun.head]))
+    return cue[0][0].isupper() and any(map(parsed.is_proper_name, noun.own_tokens))
 
 
-def _listed_after(parsed: Parse, index: int) -> list[Phrase]:
+def _listed_after(noun: Phrase) -> list[Phrase]:
     """After a comma or "and" the scene may go on, so those count only in a list of bare nouns."""
     listed: list[Phrase] = []
     sure = 0
     while True:
-        links = (
-            2 if parsed.at(index + 1).tag is Tag.COMMA and not parsed.at(index + 2).is_noun else 1
-        )
-        link, noun = parsed.at(index + links), parsed.at(index + links + 1)
-        index += links + 1
+        link = noun.at(2) if noun.next.tag is Tag.COMMA and not noun.at(2).is_noun else noun.next
+        noun = link.next
         if not noun.is_noun or link.text not in (",", "and", "or", "nor"):
             return listed[:sure]
         is_bare = not (noun.opener or noun.adjectives)
-        if link.text in (",", "and") and not is_bare and parsed.at(index + 1).text != "or":
+        if link.text in (",", "and") and not is_bare and noun.next.text != "or":
             return listed[:sure]
         listed.append(noun)
-        ends_list = link.text == "and" and len(listed) == 1 and parsed.ends_clause(index + 1)
+        ends_list = link.text == "and" and len(listed) == 1 and noun.next.is_break
         if link.text in ("or", "nor") or ends_list:
             sure = len(listed)

@@ -5,10 +5,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from onesense.core.errors import OnesenseError
-from onesense.detection.lexicon import is_english
+from onesense.detection.lexicon import is_english, words
 from onesense.detection.phrases import Parse
 from onesense.detection.tokens import Token
-from onesense.detection.wordlists import words
 
 if TYPE_CHECKING:
     from py3langid.langid import LanguageIdentifier

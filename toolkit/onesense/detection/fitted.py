@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from onesense.detection.wordlists import data_lines
+from onesense.detection.lexicon import data_lines
 
 WEIGHTS_FILE = "weights.tsv"
 

@@ -51,7 +51,7 @@ def lexical_findings(evidence: SenseEvidence, vocabulary: Vocabulary) -> Finding
 def doubt_evidence(evidence: SenseEvidence, chances: Chances) -> dict[str, float]:
     """A question is worth asking where a second sense is likely, and the word matters."""
     mention, phrase = evidence.mention, evidence.mention.phrase
-    following = mention.parsed.at(mention.index + 1)
+    following = mention.at(1)
     by_share = sorted(mention.senses, key=lambda sense: sense.share)
     modifiers = [t for t in (phrase.modifiers if phrase else ()) if not t.among("material")]
     return scene_evidence(mention.start, mention.parsed, evidence.scene) | {
@@ -59,9 +59,9 @@ def doubt_evidence(evidence: SenseEvidence, chances: Chances) -> dict[str, float
         "second_share": math.log(by_share[-2].share),
         "some_sense": math.log(1.02 - chances.none),
         "is_subject": evidence.for_none["is_subject"],
-        "has_article": bool(phrase and phrase.opener and phrase.opener.text in ("a", "an")),
+        "has_article": bool(phrase and phrase.article in ("a", "an")),
         "is_described": any(token in evidence.scene.specific for token in modifiers),
-        "is_plain_word": any(map(mention.token.among, ("neutral", "material", "style"))),
+        "is_plain_word": mention.token.among("neutral", "material", "style"),
         "senses_of_one_kind": len({sense.kind for sense in by_share[-2:]} - {""}) == 1,
         "senses_are_things": all(sense.kind not in _HARD_TO_PICTURE for sense in by_share[-2:]),
         "is_an_adjective_too": look_up(mention.word).adjective,

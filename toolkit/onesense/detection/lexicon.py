@@ -1,13 +1,14 @@
-"""What a word can be out of context: its parts of speech, base forms and inflections."""
+"""What a word can be out of context: its entry in the dictionary, and the lists that it is in."""
 
 import threading
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from importlib.resources import files
 from types import ModuleType
 
 from onesense.core.vocabulary import BUILT_IN
-from onesense.detection.wordlists import words
 
+_LIST_FILES = ("grammar.txt", "people.txt", "things.txt", "style.txt")
 _LOADING = threading.Lock()
 
 
@@ -38,22 +39,16 @@ def look_up(word: str) -> Entry:
     return Entry(usual, noun, verb, "ADJ" in lemmas or usual.startswith("JJ"), plural)
 
 
-def inflect(verb: str, tag: str) -> str:
-    """A verb's form for a Penn tag, such as "VBG"."""
-    lemminflect = _dictionary()
-    forms = lemminflect.getAllInflections(verb, "VERB").get(tag)
-    return str((forms or lemminflect.getAllInflectionsOOV(verb, "VERB")[tag])[0])
-
-
-def plural_of(noun: str) -> str:
-    lemminflect = _dictionary()
-    forms = lemminflect.getAllInflections(noun, "NOUN").get("NNS")
-    return str((forms or lemminflect.getAllInflectionsOOV(noun, "NOUN")["NNS"])[0])
+def inflect(word: str, tag: str) -> str:
+    """A word's form for a Penn tag, such as "VBG", or "NNS" for a noun's plural."""
+    lemminflect, part = _dictionary(), "NOUN" if tag == "NNS" else "VERB"
+    forms = lemminflect.getAllInflections(word, part).get(tag)
+    return str((forms or lemminflect.getAllInflectionsOOV(word, part)[tag])[0])
 
 
 def _is_unlisted_ing_verb(word: str) -> bool:
     """Whether a word that the dictionary lacks is like "unboxing", and not like "gosling"."""
-    is_noun = word in words("concrete") or word in words("ing_noun") or word in words("style")
+    is_noun = word in words("concrete", "ing_noun", "style")
     return len(word) > 6 and word.endswith("ing") and not is_noun
 
 
@@ -88,7 +83,7 @@ def is_english(word: str) -> bool:
 @cache
 def _listed_words() -> frozenset[str]:
     names = ("expression", "determiner", "possessive", "number", "be", "relative", "adjective")
-    return frozenset(word.removesuffix("s") for word in _usual_nouns().union(*map(words, names)))
+    return frozenset(word.removesuffix("s") for word in _usual_nouns().union(words(*names)))
 
 
 def _usual_tag(word: str, lemmas: dict[str, tuple[str, ...]]) -> str:
@@ -113,8 +108,8 @@ def _usual_tag(word: str, lemmas: dict[str, tuple[str, ...]]) -> str:
 
 @cache
 def _usual_nouns() -> frozenset[str]:
-    listed = map(words, ("concrete", "material", "medium", "ing_noun", "usual_noun"))
-    return frozenset(BUILT_IN.words).union(*listed) - words("mostly_verb")
+    listed = words("concrete", "material", "medium", "ing_noun", "usual_noun")
+    return listed.union(BUILT_IN.words) - words("mostly_verb")
 
 
 def _tag_by_ending(word: str) -> str:
@@ -138,3 +133,30 @@ def _load_dictionary() -> ModuleType:
     lemminflect.getAllLemmas("is")
     lemminflect.getAllInflections("be")
     return lemminflect
+
+
+@cache
+def words(*names: str) -> frozenset[str]:
+    """The words of the lists that are headed `[name]` in `data/`."""
+    return frozenset().union(*(_lists()[name] for name in names))
+
+
+def data_lines(name: str) -> list[str]:
+    """The lines of a data file, without blank lines and comments."""
+    text = (files("onesense.detection") / "data" / name).read_text(encoding="utf-8")
+    return [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+
+
+@cache
+def _lists() -> dict[str, set[str]]:
+    """Spaces part the entries: `@name` stands for an earlier list, and `_` for a space."""
+    lists: dict[str, set[str]] = {}
+    for line in (line for file in _LIST_FILES for line in data_lines(file)):
+        if line.startswith("["):
+            if (name := line.strip("[] ")) in lists:
+                raise ValueError(f"Two lists are headed [{name}]")
+            lists[name] = set()
+            continue
+        for entry in line.split():
+            lists[name] |= lists[entry[1:]] if entry.startswith("@") else {entry.replace("_", " ")}
+    return lists

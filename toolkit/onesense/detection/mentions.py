@@ -13,19 +13,23 @@ from onesense.detection.scene import Scene
 from onesense.detection.tokens import Tag, Token
 
 _LONGEST_TERM = 4
+_SAYS = re.compile(r" (?:that |which )?(?:says|saying|reads|reading)\b")
 _SENTENCE_START = re.compile(r"(?:\A|[.!?:\n])[\W\d]*\Z")
 
 
 @dataclass(frozen=True)
 class Mention:
-    """`token` is a form of `word`, within `phrase`, which is part of the parse's phrase `index`."""
+    """`token` is a form of `word`, within `phrase` where it is part of a noun phrase."""
 
     word: str
     senses: tuple[Sense, ...]
     token: Token
     parsed: Parse
-    phrase: Phrase | None = None
-    index: int = -1
+    phrase: Phrase | None
+
+    def at(self, step: int) -> Phrase:
+        """As `Phrase.at`. A word outside any noun phrase counts as standing before the first."""
+        return self.phrase.at(step) if self.phrase else self.parsed.at(step - 1)
 
     @property
     def start(self) -> int:
@@ -59,17 +63,22 @@ class Mention:
 
     @cached_property
     def _neighbours(self) -> list[Token]:
-        inside = [*self.phrase.modifiers, self.phrase.head] if self.phrase else []
-        return list(_single_words(inside, self.parsed))
+        return list(_single_words(self.phrase.own_tokens, self.parsed)) if self.phrase else []
 
     @property
     def is_head(self) -> bool:
         return self.after is None
 
     @property
-    def is_depicted(self) -> bool:
-        """Whether the noun after it only shows it, as in "a crane logo" and "bat-shaped"."""
-        return self.after is not None and self.after.among("depicting")
+    def modifies_a_noun(self) -> bool:
+        """Not one that only shows it, as in "a crane logo" and "bat-shaped"."""
+        return self.after is not None and not self.after.among("depicting")
+
+    @property
+    def complement(self) -> Token | None:
+        """The "fog" of "a bank of fog"."""
+        phrase = self.phrase
+        return phrase.complement.head if phrase and phrase.complement and self.is_head else None
 
     @property
     def is_compound_head(self) -> bool:
@@ -83,16 +92,14 @@ class Mention:
     @property
     def is_tied(self) -> bool:
         """Whether it goes with another word: "bass guitar", "bank of fog", "cinematic light"."""
-        following = self.parsed.syntax.prose[self.end :]
+        has_opener = self.phrase and self.phrase.opener
+        is_styled = self.before and self.before.is_style
         return bool(
             self.is_compound_head
-            or not (self.is_head or self.is_depicted)
-            or bool(self.phrase and self.phrase.complement and self.is_head)
-            or bool(
-                self.before and self.before.is_style and not (self.phrase and self.phrase.opener)
-            )
-            or bool(self.before and self.before.is_style and self.token.among("publication"))
-            or re.match(r" (?:that |which )?(?:says|saying|reads|reading)\b", following)
+            or self.modifies_a_noun
+            or self.complement
+            or (is_styled and (self.token.among("publication") or not has_opener))
+            or _SAYS.match(self.parsed.syntax.prose, self.end)
         )
 
     @cached_property
@@ -111,17 +118,16 @@ class Mention:
     def is_part_of_a_name(self) -> bool:
         """As in "Star Wars" and "Times Square"."""
         beside = [t for t in (self.before, self.after) if t and t.tag is Tag.NOUN]
-        return all(self.parsed.prompt[t.start].isupper() for t in (self.token, *beside)) and bool(
-            beside
-        )
+        capitals = (self.parsed.prompt[t.start].isupper() for t in (self.token, *beside))
+        return bool(beside) and all(capitals)
 
 
 def find_mentions(parsed: Parse, scene: Scene, vocabulary: Vocabulary) -> list[Mention]:
     holders = {
-        token.start: (phrase, index)
-        for index, outer in parsed.nouns()
+        token.start: phrase
+        for outer in parsed.nouns
         for phrase in _with_inner_phrases(outer)
-        for token in _single_words([*phrase.modifiers, phrase.head], parsed)
+        for token in _single_words(phrase.own_tokens, parsed)
     }
     is_bare = len(scene.depicted) == 1 and not parsed.lettering
     found: list[Mention] = []
@@ -130,12 +136,11 @@ def find_mentions(parsed: Parse, scene: Scene, vocabulary: Vocabulary) -> list[M
         if found and token.start < found[-1].end:
             continue
         term, word = _term_at(content[position : position + _LONGEST_TERM], parsed, vocabulary)
-        is_noun = term.tag is Tag.NOUN or (
-            word in vocabulary.own_words and term.tag is Tag.ADJECTIVE
-        )
+        is_own_adjective = word in vocabulary.own_words and term.tag is Tag.ADJECTIVE
+        is_noun = term.tag is Tag.NOUN or is_own_adjective
         if word and (is_noun or (is_bare and token.lemma in scene.depicted)):
-            holder = holders.get(token.start, (None, -1))
-            found.append(Mention(word, vocabulary.words[word], term, parsed, *holder))
+            holder = holders.get(token.start)
+            found.append(Mention(word, vocabulary.words[word], term, parsed, holder))
     return found
 
 

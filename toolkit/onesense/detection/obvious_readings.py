@@ -3,26 +3,24 @@
 from collections.abc import Callable
 
 from onesense.detection.ambiguity import Ambiguity
-from onesense.detection.lexicon import is_english
-from onesense.detection.phrases import Parse
+from onesense.detection.lexicon import is_english, words
+from onesense.detection.phrases import Parse, Phrase
 from onesense.detection.structure.clauses import relation_to
 from onesense.detection.tokens import Tag
-from onesense.detection.wordlists import words
 
 
 def has_obvious_reading(found: Ambiguity, parsed: Parse) -> bool:
     is_obvious = _BY_RULE.get(found.readings[0].group)
-    index = next(i for i, phrase in enumerate(parsed.phrases) if phrase.end > found.start)
-    return is_obvious is not None and is_obvious(parsed, index)
+    first = next(phrase for phrase in parsed.phrases if phrase.end > found.start)
+    return is_obvious is not None and is_obvious(first)
 
 
-def _act_as_one(parsed: Parse, index: int) -> bool:
+def _act_as_one(first: Phrase) -> bool:
     """Whether "A and B doing" is one activity, or the two are a pair who do things together."""
-    first, _, second, verb, link, place = (parsed.at(index + step) for step in range(6))
-    only_places = verb.among("placing_verb") or (
-        verb.among("pastime_verb") and place.among("roomy")
-    )
-    if verb.among("joint_verb") or (only_places and link.tag is Tag.PREPOSITION):
+    second, verb, link, place = map(first.at, range(2, 6))
+    is_pastime = verb.among("pastime_verb") and place.among("roomy")
+    only_places = link.tag is Tag.PREPOSITION and (is_pastime or verb.among("placing_verb"))
+    if only_places or verb.among("joint_verb"):
         return True
     if verb.among("wearing_verb") or verb.head.lemma in ("hold", "carry"):
         return False  # Even a couple may have one hat or one umbrella between them.
@@ -30,42 +28,35 @@ def _act_as_one(parsed: Parse, index: int) -> bool:
     return are_names or (first.among("couple") and second.among("couple"))
 
 
-def _has_room_for_both(parsed: Parse, index: int) -> bool:
-    first, link, place = (parsed.at(index + step) for step in (0, 3, 4))
-    if any(
-        token.text == "together"
-        for token in parsed.between(first.start, parsed.at(index + 5).start)
-    ):
+def _has_room_for_both(first: Phrase) -> bool:
+    link, place = first.at(3), first.at(4)
+    if any(t.text == "together" for t in first.parsed.between(first.start, place.next.start)):
         return True
     is_placed = first.is_animate and link.text != "with" and not place.among("garment")
     return is_placed and (place.among("roomy") or (link.text == "in" and place.opener is None))
 
 
-def _is_a_list(parsed: Parse, index: int) -> bool:
+def _is_a_list(first: Phrase) -> bool:
     """Whether "adjective A and B" only lists things, as a place's features or a palette do."""
-    link = next(i for i in range(index, len(parsed.phrases)) if parsed.at(i).tag is Tag.CONJUNCTION)
-    second, after = parsed.at(link + 1), parsed.at(link + 2)
+    link = next(p for p in first.parsed.phrases[first.index :] if p.tag is Tag.CONJUNCTION)
+    second, after = link.next, link.at(2)
     if not is_english(second.text) or second.text in words("colour") or after.among("colour"):
         return True
-    adjectives = parsed.at(index).adjectives
-    if adjectives and all(token.among("mood_adjective") for token in adjectives):
+    if first.adjectives and all(token.among("mood_adjective") for token in first.adjectives):
         return True
-    return parsed.at(index - 1).text == "with" and parsed.at(index - 2).among("place", "scenery")
+    return first.previous.text == "with" and first.at(-2).among("place", "scenery")
 
 
-def _names_one_thing(parsed: Parse, index: int) -> bool:
+def _names_one_thing(noun: Phrase) -> bool:
     """Whether a compound is a character ("an owl detective"), a costume or a nationality."""
-    noun, link = parsed.at(index), parsed.at(index - 1)
     if not noun.kind_words:
         return False
-    kind, others = noun.kind_words[-1], noun.modifiers[:-1]
+    link, kind, others = noun.previous, noun.kind_words[-1], noun.modifiers[:-1]
     if noun.among("garment"):
-        is_worn = link.among("wearing_verb") or (
-            link.text == "in" and parsed.at(index - 2).is_person
-        )
+        is_worn = link.among("wearing_verb") or (link.text == "in" and link.previous.is_person)
         return is_worn and kind.among("animal")
     if kind.among("animal") and noun.among("open_role"):
-        is_character = parsed.at(index + 1).is_verb or any(t.among("lifelike") for t in others)
+        is_character = noun.next.is_verb or any(t.among("lifelike") for t in others)
         return is_character or not noun.among("tends_animals")
     if kind.text in ("heart", "star") and not noun.among("holder"):
         return True  # "A blue heart pillow" is one blue thing.
@@ -73,12 +64,11 @@ def _names_one_thing(parsed: Parse, index: int) -> bool:
     return has_origin and (noun.among("performer") or kind.text == "fashion")
 
 
-def _has_one_owner(parsed: Parse, index: int) -> bool:
+def _has_one_owner(link: Phrase) -> bool:
     """Whether only one of two could have the closing phrase, or the picture is the same anyway."""
-    link, thing = parsed.at(index), parsed.at(index + 1)
-    if (relation := relation_to(parsed, index - 1)) is None:
+    if (relation := relation_to(link.previous)) is None:
         return False
-    subject, target = relation.subject, relation.target
+    subject, target, thing = relation.subject, relation.target, link.next
     if link.text != "with":
         is_chase = relation.verb_among("pursuit_verb") and thing.among("place")
         return is_chase or thing.among("mirror")
@@ -91,22 +81,17 @@ def _has_one_owner(parsed: Parse, index: int) -> bool:
     if relation.verb_among("examining_verb", "marking_verb"):
         return thing.among("hand_tool", "instrument")
     # In "a burger on a plate with fries" the fries are on the plate, whoever they go with.
-    is_laid = (
-        relation.verb is None and parsed.at(index - 2).text == "on" and target.among("surface")
-    )
-    return (
-        is_laid
-        and not subject.among("container")
-        and not thing.among("marking", "fitting", "decoration")
-    )
+    is_laid = relation.verb is None and target.previous.text == "on" and target.among("surface")
+    is_part = thing.among("marking", "fitting", "decoration")
+    return is_laid and not subject.among("container") and not is_part
 
 
-def _has_one_doer(parsed: Parse, index: int) -> bool:
+def _has_one_doer(verb: Phrase) -> bool:
     """Whether a participle's other candidate is a mount, a companion or mere material."""
-    verb, target, link = (parsed.at(index - step) for step in range(3))
-    if link.text in ("of", "out of", "from") and parsed.at(index - 3).text == "made":
+    target, link = verb.previous, verb.at(-2)
+    if link.text in ("of", "out of", "from") and link.previous.text == "made":
         return True
-    if (relation := relation_to(parsed, index - 1)) is None:
+    if (relation := relation_to(target)) is None:
         return False
     is_astride = link.text == "on" or link.head.lemma == "ride"
     if is_astride and target.among("mount") and verb.head.lemma in ("hold", "wield"):
@@ -114,36 +99,34 @@ def _has_one_doer(parsed: Parse, index: int) -> bool:
     return link.text == "with" and relation.verb is None and verb.among("pastime_verb")
 
 
-def _has_one_antecedent(parsed: Parse, index: int) -> bool:
+def _has_one_antecedent(it: Phrase) -> bool:
     """Whether "it" closes "a box with a label on it", or is told what it is: "it is a cat"."""
-    opener = parsed.at(index).opener
-    if parsed.at(index).text != "it" and not (opener and opener.text == "its"):
+    if it.text != "it" and it.article != "its":
         return False
-    if opener is None and parsed.at(index + 1).tag is Tag.BE:
-        return parsed.at(index + 2).is_noun and parsed.at(index + 2).opener is not None
-    thing = parsed.at(index - 2)
-    if parsed.at(index - 1).tag is not Tag.PREPOSITION or parsed.at(index - 3).text != "with":
+    if it.opener is None and it.next.tag is Tag.BE:
+        return it.at(2).opener is not None
+    thing = it.at(-2)
+    if it.previous.tag is not Tag.PREPOSITION or thing.previous.text != "with":
         return False
-    relation = relation_to(parsed, index - 4)
-    if relation is None:
+    if (relation := relation_to(thing.at(-2))) is None:
         return True
     if relation.subject.is_animate:
         return not thing.among("garment")
     return not (thing.among("marking") or relation.preposition_among("beside"))
 
 
-def _repeats_the_verb(parsed: Parse, index: int) -> bool:
+def _repeats_the_verb(added: Phrase) -> bool:
     """Whether "and a woman a beer" follows a clause of the same shape, whose verb it must take."""
-    added, thing = parsed.at(index), parsed.at(index + 1)
-    return added.is_animate and thing.is_noun and not thing.is_animate
+    return added.is_animate and added.next.is_noun and not added.next.is_animate
 
 
-def _is_solid(parsed: Parse, index: int) -> bool:
+def _is_solid(link: Phrase) -> bool:
     """A statue stands wherever its subject does, so the two readings are one picture."""
-    return parsed.at(index - 1).among("likeness")
+    return link.previous.among("likeness")
 
 
-_BY_RULE: dict[str, Callable[[Parse, int], bool]] = {
+# By kind of construction. Each takes the phrase that it starts with.
+_BY_RULE: dict[str, Callable[[Phrase], bool]] = {
     "verb_scope": _act_as_one,
     "phrase_scope": _has_room_for_both,
     "adjective_scope": _is_a_list,

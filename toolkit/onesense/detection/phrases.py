@@ -1,52 +1,31 @@
 """Group tagged tokens into the flat run of phrases that the rules read."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import dropwhile, takewhile
 
 from onesense.core.prompt_syntax import Syntax
-from onesense.detection.lexicon import look_up
-from onesense.detection.segments import Segment, scene_tokens, split_segments
+from onesense.detection.lexicon import look_up, words
+from onesense.detection.segments import scene_tokens, split_segments
 from onesense.detection.tagger import tag_tokens
-from onesense.detection.tokens import Tag, Token, tokenize
-from onesense.detection.wordlists import words
+from onesense.detection.tokens import OPENERS, Tag, Token, tokenize
 
-_OPENERS = (Tag.DETERMINER, Tag.POSSESSIVE, Tag.NUMBER)
+# How many phrases away a subject or antecedent is looked for. It also keeps the rules linear.
+REACH = 24
 _KNOWN_KINDS = ("concrete", "abstract", "style", "instrument", "fitting", "material")
-_PERSON_ENDINGS = (
-    "ist",
-    "ician",
-    "arian",
-    "ographer",
-    "man",
-    "smith",
-    "keeper",
-    "worker",
-    "person",
-    "maker",
-    "monger",
-    "wright",
-    "broker",
-    "owner",
-    "seller",
-    "goer",
-    "herd",
-    "master",
-    "ologer",
-    "preneur",
-    "naut",
-    "mason",
-)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Phrase:
     """A noun with its modifiers, a verb with its auxiliary, or any other single token.
 
     A noun phrase takes in its "of" phrase. In "a cup of tea" that is `complement`; in "a flock of
     geese" and "a photo of a goose" the birds are the phrase, and what comes before is dropped.
+    Each phrase knows its neighbours. A possessor or complement has those of the phrase it is in.
     """
 
+    parsed: "Parse"
     tag: Tag
     head: Token
     start: int
@@ -55,13 +34,45 @@ class Phrase:
     modifiers: list[Token] = field(default_factory=list)
     possessor: "Phrase | None" = None
     complement: "Phrase | None" = None
+    index: int = 0
+
+    def at(self, step: int) -> "Phrase":
+        """The phrase that many places later, or earlier for a negative step."""
+        return self.parsed.at(self.index + step)
+
+    @property
+    def previous(self) -> "Phrase":
+        return self.at(-1)
+
+    @property
+    def next(self) -> "Phrase":
+        return self.at(1)
+
+    @property
+    def earlier(self) -> list["Phrase"]:
+        """The phrases before it that are within reach, nearest first."""
+        return self.parsed.phrases[max(self.index - REACH + 1, 0) : self.index][::-1]
+
+    @property
+    def is_break(self) -> bool:
+        """Whether it parts one clause from the next."""
+        return self.tag in (Tag.STOP, Tag.COMMA, Tag.SUBORDINATOR)
 
     def among(self, *names: str) -> bool:
-        return any(self.head.among(name) for name in names)
+        return self.head.among(*names)
 
     @property
     def text(self) -> str:
         return self.head.text
+
+    @property
+    def article(self) -> str:
+        """The word that opens it, such as "a", "her" or "two", or else nothing."""
+        return self.opener.text if self.opener else ""
+
+    @property
+    def own_tokens(self) -> list[Token]:
+        return [*self.modifiers, self.head]
 
     @property
     def is_noun(self) -> bool:
@@ -82,7 +93,8 @@ class Phrase:
         lemma = self.head.lemma.rpartition("-")[2]
         if self.among("person") or lemma in words("person"):
             return not any(modifier.among("makes_a_thing") for modifier in self.modifiers[-1:])
-        return len(lemma) > 5 and lemma.endswith(_PERSON_ENDINGS) and not self.among("concrete")
+        has_ending = len(lemma) > 5 and lemma.endswith((*words("person_ending"),))
+        return has_ending and not self.among("concrete")
 
     @property
     def is_named(self) -> bool:
@@ -90,9 +102,8 @@ class Phrase:
 
     @property
     def is_animate(self) -> bool:
-        if self.is_person or self.is_named:
-            return True
-        return self.is_noun and self.among("animal", "creature")
+        is_creature = self.is_noun and self.among("animal", "creature")
+        return is_creature or self.is_person or self.is_named
 
     @property
     def is_unlisted(self) -> bool:
@@ -105,18 +116,12 @@ class Phrase:
 
     @property
     def is_possessed(self) -> bool:
-        return self.possessor is not None or (
-            self.opener is not None and self.opener.tag is Tag.POSSESSIVE
-        )
+        return bool(self.possessor or (self.opener and self.opener.tag is Tag.POSSESSIVE))
 
     @property
     def adjectives(self) -> list[Token]:
         """The modifiers that say what the thing is like, rather than what kind of thing it is."""
-        return [
-            token
-            for token in self.modifiers
-            if token.tag is Tag.ADJECTIVE or token.among("material")
-        ]
+        return [t for t in self.modifiers if t.tag is Tag.ADJECTIVE or t.among("material")]
 
     @property
     def kind_words(self) -> list[Token]:
@@ -128,21 +133,23 @@ class Phrase:
         return [token for token in nouns if not token.is_style][::-1]
 
 
-@dataclass(frozen=True, slots=True)
 class Parse:
     """A prompt, read once: its syntax and segments, and its scene's tokens and phrases.
 
     Adverbs are among the tokens only.
     """
 
-    syntax: Syntax
-    segments: list[Segment]
-    tokens: list[Token]
-    phrases: list[Phrase]
-
-    @property
-    def prompt(self) -> str:
-        return self.syntax.text
+    def __init__(self, prompt: str) -> None:
+        self.prompt, self.syntax = prompt, Syntax.of(prompt)
+        every_token = tokenize(self.syntax)
+        self.segments = split_segments(self.syntax, every_token)
+        self.tokens = scene_tokens(every_token, self.segments)
+        tag_tokens(self.tokens)
+        self.phrases: list[Phrase] = []
+        for run in _runs([token for token in self.tokens if token.tag is not Tag.ADVERB]):
+            for phrase in _phrases_of(run, self):
+                _attach(phrase, self.phrases)
+        self.nouns = [phrase for phrase in self.phrases if phrase.is_noun]
 
     @property
     def lettering(self) -> tuple[str, ...]:
@@ -163,10 +170,7 @@ class Parse:
         if 0 <= index < len(self.phrases):
             return self.phrases[index]
         edge = 0 if index < 0 else len(self.prompt)
-        return Phrase(Tag.STOP, Token(".", edge, edge), edge, edge)
-
-    def nouns(self) -> list[tuple[int, Phrase]]:
-        return [(index, phrase) for index, phrase in enumerate(self.phrases) if phrase.is_noun]
+        return Phrase(self, Tag.STOP, Token(".", edge, edge), edge, edge, index=index)
 
     def between(self, start: int, end: int) -> list[Token]:
         """The tokens within two character offsets."""
@@ -182,58 +186,45 @@ class Parse:
             return False
         return self.prompt[token.start : token.end].istitle()
 
-    def ends_clause(self, index: int) -> bool:
-        return self.at(index).tag in (Tag.STOP, Tag.COMMA, Tag.SUBORDINATOR)
-
 
 def parse(prompt: str) -> Parse:
-    syntax = Syntax.of(prompt)
-    every_token = tokenize(syntax)
-    segments = split_segments(syntax, every_token)
-    tokens = scene_tokens(every_token, segments)
-    tag_tokens(tokens)
-    kept = [token for token in tokens if token.tag is not Tag.ADVERB]
-    phrases: list[Phrase] = []
-    index = 0
-    while index < len(kept):
-        end = _nominal_end(kept, index)
-        for phrase in _phrases_of(kept[index:end]):
-            _attach(phrase, phrases)
-        index = end
-    return Parse(syntax, segments, tokens, phrases)
+    return Parse(prompt)
 
 
-def _nominal_end(tokens: list[Token], start: int) -> int:
-    """Where the run of determiners, adjectives and nouns at `start` ends: at least one token on."""
-    index = start
-    while index < len(tokens) and tokens[index].tag in _OPENERS:
-        index += 1
-    while index < len(tokens):
-        if tokens[index].tag not in (Tag.ADJECTIVE, Tag.NOUN) and not (
-            index > start and _joins_adjectives(tokens[index - 1 : index + 2], tokens[start])
+def _runs(tokens: list[Token]) -> Iterator[list[Token]]:
+    """Each run of determiners, adjectives and nouns, and every other token alone."""
+    start = 0
+    while start < len(tokens):
+        end = start
+        while end < len(tokens) and tokens[end].tag in OPENERS:
+            end += 1
+        while end < len(tokens) and (
+            tokens[end].tag in (Tag.ADJECTIVE, Tag.NOUN)
+            or (end > start and _joins_adjectives(tokens[end - 1 : end + 2], tokens[start]))
         ):
-            break
-        index += 1
-    return max(index, start + 1)
+            end += 1
+        end = max(end, start + 1)
+        yield tokens[start:end]
+        start = end
 
 
 def _joins_adjectives(three: list[Token], first: Token) -> bool:
     """Whether the middle token is the link in "a tall, thin man" or "red and white stripes"."""
     if len(three) < 3 or not three[0].tag is three[2].tag is Tag.ADJECTIVE:
         return False
-    return three[1].tag is Tag.CONJUNCTION or (three[1].tag is Tag.COMMA and first.tag in _OPENERS)
+    return three[1].tag is Tag.CONJUNCTION or (three[1].tag is Tag.COMMA and first.tag in OPENERS)
 
 
-def _phrases_of(run: list[Token]) -> list[Phrase]:
+def _phrases_of(run: list[Token], parsed: Parse) -> list[Phrase]:
     """A run's noun phrase, then one phrase for each token left over."""
     last = max((index for index, token in enumerate(run) if token.tag is Tag.NOUN), default=-1)
-    rest = [Phrase(token.tag, token, token.start, token.end) for token in run[last + 1 :]]
+    rest = [Phrase(parsed, token.tag, token, token.start, token.end) for token in run[last + 1 :]]
     if last < 0:
         return rest
     head = run[last]
-    opener = run[0] if run[0].tag in _OPENERS else None
-    modifiers = [token for token in run[:last] if token.tag not in (*_OPENERS, Tag.COMMA)]
-    return [Phrase(Tag.NOUN, head, run[0].start, head.end, opener, modifiers), *rest]
+    opener = run[0] if run[0].tag in OPENERS else None
+    modifiers = [token for token in run[:last] if token.tag not in (*OPENERS, Tag.COMMA)]
+    return [Phrase(parsed, Tag.NOUN, head, run[0].start, head.end, opener, modifiers), *rest]
 
 
 def _attach(phrase: Phrase, phrases: list[Phrase]) -> None:
@@ -249,6 +240,7 @@ def _attach(phrase: Phrase, phrases: list[Phrase]) -> None:
             del phrases[-2:]
             is_frame = first.head.is_style and not (phrases and phrases[-1].is_verb)
             if not (is_frame or first.among("collective")):
-                first.complement, first.end = phrase, phrase.end
+                first.complement, first.end, phrase.index = phrase, phrase.end, first.index
                 phrase = first
+    phrase.index = len(phrases)
     phrases.append(phrase)

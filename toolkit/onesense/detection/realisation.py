@@ -1,12 +1,11 @@
 """Put a reading into words, as a statement and as a yes/no question."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from onesense.core.nouns import Kind, Reading
-from onesense.detection.lexicon import inflect, is_english, look_up
+from onesense.detection.lexicon import inflect, is_english, look_up, words
 from onesense.detection.phrases import Parse, Phrase
-from onesense.detection.tokens import Tag
-from onesense.detection.wordlists import words
+from onesense.detection.tokens import Tag, Token
 
 _SHORTEST_QUESTION, _LONGEST_QUESTION = 3, 18  # Words.
 
@@ -37,19 +36,22 @@ class Claim:
         return f"{auxiliary} {self.subject} {self.verb} {self.rest}".strip() + "?"
 
     def reading(self, kind: Kind, group: str, label: str) -> Reading:
-        return Reading(
-            id=f"{group}.{label}",
-            kind=kind,
-            group=group,
-            description=self.statement,
-            question=self.question,
-            phrase=self.statement,
-        )
+        said = self.statement
+        return Reading(f"{group}.{label}", kind, group, said, self.question, phrase=said)
 
 
 def claim(about: Phrase, rest: str, verb: str = "be", *, unlike: Phrase | None = None) -> Claim:
     """A claim about a noun phrase, named so that it cannot be taken for the phrase `unlike`."""
     return Claim(name(about, unlike), rest, verb, about.is_plural)
+
+
+def of_either(first: Phrase, second: Phrase, rest: str, verb: str = "be") -> list[Claim]:
+    """The same claim about one of two nouns, and about the other."""
+    return [claim(first, rest, verb, unlike=second), claim(second, rest, verb, unlike=first)]
+
+
+def so_or_not(about: Phrase, rest: str, unlike: Phrase | None = None) -> list[Claim]:
+    return [claim(about, said, unlike=unlike) for said in (rest, f"not {rest}")]
 
 
 def name(phrase: Phrase, unlike: Phrase | None = None) -> str:
@@ -61,20 +63,19 @@ def name(phrase: Phrase, unlike: Phrase | None = None) -> str:
     if phrase.text in ("someone", "somebody"):
         return "the person"
     if unlike is None or unlike.text != phrase.text:
-        return _definite(phrase, [token.text for token in phrase.kind_words])
+        return _definite(phrase, phrase.kind_words)
     if full_name(phrase) != full_name(unlike):
         return full_name(phrase)
     return f"the {'first' if phrase.start < unlike.start else 'second'} {phrase.text}"
 
 
-def on_its_own(phrase: Phrase) -> Phrase:
-    """A phrase without its "of" phrase, for a claim that sets the two against each other."""
-    return replace(phrase, complement=None)
+def namesake_of(noun: Phrase, nouns: list[Phrase]) -> Phrase | None:
+    return next((other for other in nouns if other is not noun and other.text == noun.text), None)
 
 
 def full_name(phrase: Phrase) -> str:
     """A definite name that keeps every modifier: "the tall police officer"."""
-    return _definite(phrase, [token.text for token in phrase.modifiers])
+    return _definite(phrase, phrase.modifiers)
 
 
 def quote(parsed: Parse, start: int, end: int) -> str:
@@ -100,10 +101,8 @@ def is_sentence(question: str) -> bool:
 
 
 def _is_known_ing(word: str) -> bool:
-    stems = (
-        word.rpartition("-")[2].removeprefix(prefix) for prefix in ("", "un", "re", "over", "out")
-    )
-    return any(map(is_english, stems))
+    stem = word.rpartition("-")[2]
+    return any(is_english(stem.removeprefix(prefix)) for prefix in ("", "un", "re", "over", "out"))
 
 
 def with_article(noun: str) -> str:
@@ -115,11 +114,12 @@ def either(choices: list[str]) -> str:
     return " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
 
 
-def _definite(phrase: Phrase, modifiers: list[str]) -> str:
-    if phrase.possessor:
-        opener = f"the {phrase.possessor.text}'s"
-    else:
-        opener = phrase.opener.text if phrase.opener and phrase.is_possessed else "the"
-    complement = phrase.complement
-    tail = ["of", *(t.text for t in complement.modifiers), complement.text] if complement else []
-    return " ".join([opener, *modifiers, phrase.text, *tail])
+def as_text(tokens: list[Token]) -> str:
+    return " ".join(token.text for token in tokens)
+
+
+def _definite(phrase: Phrase, modifiers: list[Token]) -> str:
+    opener = phrase.article if phrase.is_possessed else "the"
+    opener = f"the {phrase.possessor.text}'s" if phrase.possessor else opener
+    tail = f" of {as_text(phrase.complement.own_tokens)}" if phrase.complement else ""
+    return f"{opener} {as_text([*modifiers, phrase.head])}{tail}"

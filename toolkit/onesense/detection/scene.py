@@ -47,7 +47,7 @@ def read_scene(parsed: Parse) -> Scene:
     naming = [tag for tag in tags if tag is tags[0] or any(map(_names_a_thing, tag))]
     depicted = [token for tag in naming for token in tag]
     starts = {token.start for token in content}
-    nouns = (token for _, noun in parsed.nouns() for token in (noun.head, *noun.kind_words))
+    nouns = (token for noun in parsed.nouns for token in (noun.head, *noun.kind_words))
     return Scene(
         content=content,
         depicted={token.lemma for token in depicted},
@@ -58,27 +58,24 @@ def read_scene(parsed: Parse) -> Scene:
 
 
 def _qualities(parsed: Parse) -> Iterator[tuple[int, Token]]:
-    for _, phrase in parsed.nouns():
+    for phrase in parsed.nouns:
         # What a setting is like ("a tropical beach") bears on everything in it.
         if not phrase.among("place", "scenery", "style"):
             yield from ((token.start, phrase.head) for token in phrase.adjectives)
         elif phrase.text in ("background", "backdrop"):
-            yield from ((token.start, phrase.head) for token in phrase.modifiers if _is_tint(token))
+            tints = (token for token in phrase.modifiers if token.among("colour", "food"))
+            yield from ((token.start, phrase.head) for token in tints)
 
 
 def _errands(parsed: Parse) -> Iterator[tuple[int, Token]]:
     """What a person wears or eats says nothing of the rest: "a boy in a hat eating by a bat"."""
-    for index, thing in parsed.nouns():
-        verb, doer = parsed.at(index - 1), parsed.at(index - 2)
+    for thing in parsed.nouns:
+        verb, doer = thing.previous, thing.at(-2)
         if verb.is_verb and doer.is_person and verb.head.lemma in ("wear", "eat"):
             yield verb.head.start, thing.head
         is_worn = verb.text == "in" or verb.among("wearing_verb")
         if is_worn and doer.is_person and thing.among("plain_clothes"):
             yield thing.head.start, thing.head
-
-
-def _is_tint(token: Token) -> bool:
-    return token.among("colour") or token.among("food")
 
 
 def _names_a_thing(token: Token) -> bool:
@@ -92,9 +89,8 @@ def _is_content(token: Token) -> bool:
 
 def _style_words(parsed: Parse) -> Iterator[Token]:
     """The words that describe a style within the scene: "in harsh flash lighting"."""
-    for index, phrase in parsed.nouns():
-        before = parsed.at(index - 1)
-        if index > 0 and before.tag is Tag.COMMA and phrase.among("format") and not phrase.opener:
-            yield from [*phrase.modifiers, phrase.head]
-        if phrase.head.is_style and not (phrase.among("medium") and index == 0):
+    for phrase in parsed.nouns:
+        if phrase.previous.tag is Tag.COMMA and phrase.among("format") and not phrase.opener:
+            yield from phrase.own_tokens
+        if phrase.head.is_style and not (phrase.among("medium") and phrase.index == 0):
             yield from phrase.modifiers

@@ -7,9 +7,8 @@ from itertools import dropwhile, groupby
 from typing import Literal
 
 from onesense.core.prompt_syntax import Syntax
-from onesense.detection.lexicon import is_english
+from onesense.detection.lexicon import is_english, words
 from onesense.detection.tokens import Token
-from onesense.detection.wordlists import words
 
 Role = Literal["scene", "style", "credit", "lettering"]
 
@@ -173,7 +172,7 @@ def _is_style_tag(tokens: list[Token]) -> bool:
 
 
 def _opens_phrase(token: Token) -> bool:
-    return token.among("determiner") or token.among("possessive")
+    return token.among("determiner", "possessive")
 
 
 def _is_name(prompt: str, token: Token) -> bool:

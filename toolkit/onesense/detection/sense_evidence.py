@@ -9,11 +9,11 @@ from typing import SupportsFloat
 import numpy as np
 
 from onesense.detection import sense_grammar as grammar
-from onesense.detection.denials import Denial
+from onesense.detection.denials import Denial, is_denied
+from onesense.detection.lexicon import words
 from onesense.detection.mentions import Mention
 from onesense.detection.scene import Scene
 from onesense.detection.sense_vectors import Encode, Vectors, any_caption, captions_of, vector_of
-from onesense.detection.wordlists import words
 
 # Cosines differ by hundredths, and this brings them to the size of the other evidence.
 _SCALE = 10
@@ -57,9 +57,9 @@ class SenseEvidence:
         found: dict[str, SupportsFloat] = {
             "is_name": mention.is_name,
             "is_part_of_a_name": mention.is_name and mention.is_part_of_a_name,
-            "modifies_a_noun": not (mention.is_head or mention.is_depicted),
+            "modifies_a_noun": mention.modifies_a_noun,
             "ends_a_compound": mention.is_compound_head,
-            "has_complement": bool(phrase and phrase.complement and mention.is_head),
+            "has_complement": mention.complement is not None,
             "has_no_article": bool(phrase and not phrase.opener and not phrase.is_plural),
             "is_subject": mention.token is self.scene.subject,
             "is_named": self.for_senses["is_named"].any(),
@@ -120,9 +120,7 @@ class SenseEvidence:
     @cached_property
     def _others(self) -> set[str]:
         bearing = self.scene.bearing_on(self.mention.token, self.scene.content)
-        return {
-            t.lemma for t in bearing if not any(d.start <= t.start < d.end for d in self.denials)
-        }
+        return {token.lemma for token in bearing if not is_denied(token, self.denials)}
 
     @cached_property
     def _length(self) -> float:

@@ -6,9 +6,8 @@ starts from each word's usual tag and overrules it from left to right by agreeme
 
 from dataclasses import dataclass
 
-from onesense.detection.lexicon import Entry, look_up
-from onesense.detection.tokens import Tag, Token
-from onesense.detection.wordlists import words
+from onesense.detection.lexicon import Entry, look_up, words
+from onesense.detection.tokens import OPENERS, Tag, Token
 
 _CLOSED_CLASSES = {
     "determiner": Tag.DETERMINER,
@@ -23,7 +22,7 @@ _CLOSED_CLASSES = {
     "adverb": Tag.ADVERB,
 }
 _MARKS = {",": Tag.COMMA, "'s": Tag.GENITIVE, **dict.fromkeys(".;!?", Tag.STOP)}
-_OPENERS = (Tag.DETERMINER, Tag.POSSESSIVE, Tag.NUMBER, Tag.GENITIVE)
+_BEFORE_A_NOUN = (*OPENERS, Tag.GENITIVE)
 _CLAUSE_STARTS = (Tag.STOP, Tag.COMMA, Tag.SUBORDINATOR, Tag.RELATIVE)
 _DO = ("do", "does", "did")
 _EDGE = Token(".", 0, 0)
@@ -57,8 +56,11 @@ class _Context:
 
     @property
     def object_follows(self) -> bool:
-        opens = _closed_tag(self.following) in (Tag.DETERMINER, Tag.POSSESSIVE, Tag.NUMBER)
-        return opens or self.following.text in ("it", "him", "them")
+        return _closed_tag(self.following) in OPENERS or self.following.text in (
+            "it",
+            "him",
+            "them",
+        )
 
     @property
     def noun_follows(self) -> bool:
@@ -66,10 +68,7 @@ class _Context:
 
     @property
     def after_agent(self) -> bool:
-        previous = self.previous
-        return (
-            previous.tag is Tag.PRONOUN or previous.among("animate") or previous.among("given_name")
-        )
+        return self.previous.tag is Tag.PRONOUN or self.previous.among("animate", "given_name")
 
 
 def tag_tokens(tokens: list[Token]) -> None:
@@ -125,14 +124,16 @@ def _function_tag(token: Token, context: _Context) -> Tag | None:
 
 def _content_tag(token: Token, entry: Entry, context: _Context) -> Tag:
     before = context.previous.tag
-    if entry.usual.startswith("RB") and (before not in _OPENERS or token.text.endswith("ly")):
+    if entry.usual.startswith("RB") and (before not in _BEFORE_A_NOUN or token.text.endswith("ly")):
         return Tag.ADVERB
     if before is Tag.INFINITIVE or (token.text in _DO and before in (Tag.NOUN, Tag.PRONOUN)):
         return Tag.VERB
     if context.previous.text in _DO and entry.verb == token.text and context.negated:
         return Tag.VERB
     # In "is busy feeding a cat" the adjective has ended its phrase.
-    inside_phrase = before in _OPENERS or (before is Tag.ADJECTIVE and not context.object_follows)
+    inside_phrase = before in _BEFORE_A_NOUN or (
+        before is Tag.ADJECTIVE and not context.object_follows
+    )
     if entry.verb and not inside_phrase and (tag := _verb_tag(token, entry, context)):
         return tag
     return _nominal_tag(token, entry, context)
@@ -215,11 +216,13 @@ def _nominal_tag(token: Token, entry: Entry, context: _Context) -> Tag:
     if context.noun_follows:
         # "an official holds a flag": the next word is the verb, so this one is the noun.
         verb_follows = look_up(following.text).verb and context.after_that.text in ("a", "the")
-        return Tag.NOUN if verb_follows and entry.noun and before in _OPENERS else Tag.ADJECTIVE
+        return (
+            Tag.NOUN if verb_follows and entry.noun and before in _BEFORE_A_NOUN else Tag.ADJECTIVE
+        )
     if look_up(following.text).usual in ("VBG", "VBN") and _could_be_nominal(context.after_that):
         return Tag.NOUN if token.text in words("animate") else Tag.ADJECTIVE
     if following.text in ("and", "or", ",") and look_up(context.after_that.text).adjective:
         return Tag.NOUN if token.text in words("concrete") else Tag.ADJECTIVE
-    in_phrase = before in _OPENERS or before is Tag.ADJECTIVE
+    in_phrase = before in _BEFORE_A_NOUN or before is Tag.ADJECTIVE
     is_noun = token.text in words("concrete") or (in_phrase and entry.noun is not None)
     return Tag.NOUN if is_noun or before is Tag.DETERMINER else Tag.ADJECTIVE

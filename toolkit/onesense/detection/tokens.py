@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from onesense.core.prompt_syntax import Part, Syntax
-from onesense.detection.wordlists import words
+from onesense.detection.lexicon import words
 
 
 class Tag(Enum):
@@ -31,6 +31,9 @@ class Tag(Enum):
     STOP = auto()
 
 
+OPENERS = (Tag.DETERMINER, Tag.POSSESSIVE, Tag.NUMBER)
+
+
 @dataclass(slots=True)
 class Token:
     """A lower-case word, fixed expression or mark. The tagger fills in `tag` and `lemma`."""
@@ -41,9 +44,9 @@ class Token:
     tag: Tag = Tag.STOP
     lemma: str = ""
 
-    def among(self, name: str) -> bool:
-        """Whether the word or its base form is in the named word list."""
-        return self.text in words(name) or self.lemma in words(name)
+    def among(self, *names: str) -> bool:
+        """Whether the word or its base form is in any of the named word lists."""
+        return self.text in words(*names) or self.lemma in words(*names)
 
     @property
     def is_word(self) -> bool:

@@ -1,16 +1,21 @@
 """Who does what to whom: what the structural rules share."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.lexicon import inflect
-from onesense.detection.phrases import Parse, Phrase
+from onesense.detection.phrases import REACH, Phrase
 from onesense.detection.realisation import Claim, quote
 from onesense.detection.tokens import Tag
 
-# How many phrases back a subject or antecedent is looked for. It also keeps the rules linear.
-REACH = 24
+
+class Construction(NamedTuple):
+    """What a rule finds at `prompt[start:end]`. It is ambiguous with two or more `claims`."""
+
+    kind: str
+    start: int
+    end: int
+    claims: list[Claim]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,34 +40,27 @@ class Relation:
         return " ".join([*verb, *([self.preposition.text] if self.preposition else [])])
 
 
-def relation_to(parsed: Parse, index: int) -> Relation | None:
-    """The relation whose target is the noun phrase at an index."""
-    link = index - 1
-    preposition = verb = None
-    while parsed.at(link).tag is Tag.PREPOSITION and index - link < 3:
-        preposition = preposition or parsed.at(link)
-        link -= 1
-    target = parsed.at(index)
+def relation_to(target: Phrase) -> Relation | None:
+    link, preposition = target.previous, None
+    while link.tag is Tag.PREPOSITION and target.index - link.index < 3:
+        link, preposition = link.previous, preposition or link
     # In "throws a ball to a dog" the verb reaches over its object.
-    if preposition and preposition.text in ("to", "at") and target.is_animate:
-        link -= parsed.at(link).is_noun and parsed.at(link - 1).is_verb
-    if parsed.at(link).is_verb:
-        verb = parsed.at(link)
-    elif preposition is None:
-        return None
-    subject = subject_before(parsed, link + 1)
+    is_recipient = preposition and preposition.text in ("to", "at") and target.is_animate
+    if is_recipient and link.is_noun and link.previous.is_verb:
+        link = link.previous
+    verb = link if link.is_verb else None
+    subject = subject_before(link.next) if verb or preposition else None
     return Relation(subject, verb, preposition, target) if subject else None
 
 
-def subject_before(parsed: Parse, index: int) -> Phrase | None:
+def subject_before(later: Phrase) -> Phrase | None:
     """The clause's first person or animal, or failing that its first noun."""
     nouns: list[Phrase] = []
-    for earlier in range(index - 1, max(index - REACH, -1), -1):
-        phrase = parsed.at(earlier)
-        if phrase.tag is Tag.STOP or (parsed.ends_clause(earlier) and nouns):
+    for phrase in later.earlier:
+        if phrase.tag is Tag.STOP or (phrase.is_break and nouns):
             break
         # The "I" of "I chased a goat" is in the picture, and that of "I want a goat" is not.
-        if phrase.text == "i" and parsed.at(earlier + 1).among("distance_verb"):
+        if phrase.text == "i" and phrase.next.among("distance_verb"):
             return phrase
         is_subject_pronoun = phrase.tag is Tag.PRONOUN and phrase.text in ("he", "she")
         if (phrase.is_noun and not phrase.head.is_style) or is_subject_pronoun:
@@ -79,54 +77,46 @@ def can_act(relation: Relation) -> bool:
     return not subject.among("concrete") and (meets_another or relation.verb_among("agent_verb"))
 
 
-def predicate_end(parsed: Parse, index: int) -> int:
-    """The offset where the verb at an index ends, with its first object or prepositional phrase."""
-    last = index
-    while parsed.at(last + 1).tag is Tag.PREPOSITION:
-        last += 1
-    if parsed.at(last + 1).tag in (Tag.NOUN, Tag.PRONOUN, Tag.ADJECTIVE):
-        return parsed.at(last + 1).end
+def predicate_end(verb: Phrase) -> int:
+    """The offset where a verb ends, with its first object or prepositional phrase."""
+    last = verb
+    while last.next.tag is Tag.PREPOSITION:
+        last = last.next
+    if last.next.tag in (Tag.NOUN, Tag.PRONOUN, Tag.ADJECTIVE):
+        return last.next.end
     # With no object, adverbs complete the verb: "running fast".
-    trailing = parsed.between(parsed.at(last).end, parsed.at(last + 1).start)
-    return trailing[-1].end if trailing else parsed.at(last).end
+    trailing = verb.parsed.between(last.end, last.next.start)
+    return trailing[-1].end if trailing else last.end
 
 
-def predicate_at(parsed: Parse, index: int) -> tuple[str, str, int] | None:
-    """What the finite verb at an index says, as a claim's `verb` and `rest`, and where it ends."""
-    verb, said = parsed.at(index), parsed.at(index + 1)
-    if verb.tag is Tag.BE and not parsed.ends_clause(index + 1):
-        first = index if said.tag is Tag.PREPOSITION else index + 1
-        end = said.end if said.is_noun else predicate_end(parsed, first)
+def predicate_of(verb: Phrase) -> tuple[str, str, int] | None:
+    """What a finite verb says, as a claim's `verb` and `rest`, and where it ends."""
+    parsed, said = verb.parsed, verb.next
+    if verb.tag is Tag.BE and not said.is_break:
+        first = verb if said.tag is Tag.PREPOSITION else said
+        end = said.end if said.is_noun else predicate_end(first)
         return "be", quote(parsed, verb.end, end), end
     if verb.tag is Tag.BE and (adverbs := parsed.between(verb.end, said.start)):
         return "be", quote(parsed, verb.end, said.start), adverbs[-1].end  # "is upside down"
     if verb.tag is not Tag.VERB:
         return None
-    end = predicate_end(parsed, index)
+    end = predicate_end(verb)
     rest = quote(parsed, verb.end, end)
     if verb.among("state_verb"):
         return verb.head.lemma, rest, end
     return "be", f"{inflect(verb.head.lemma, 'VBG')} {rest}".strip(), end
 
 
-def acts_together(parsed: Parse, index: int) -> bool:
-    """Whether the verb at an index needs two to do it, or its clause says that both do."""
-    verb, following = parsed.at(index), parsed.at(index + 1)
-    if verb.among("mutual_verb") and not following.is_noun:
-        partner = parsed.at(index + 2)
-        if not (following.text in ("to", "with") or partner.among("device")):
-            return True
-    last = next((i for i in range(index, index + REACH) if parsed.ends_clause(i)), index)
-    clause = parsed.between(parsed.at(index - 1).end, parsed.at(last).start)
+def acts_together(verb: Phrase) -> bool:
+    """Whether a verb needs two to do it, or its clause says that both do."""
+    has_partner = verb.next.is_noun or verb.next.text in ("to", "with")
+    if verb.among("mutual_verb") and not (has_partner or verb.at(2).among("device")):
+        return True
+    last = next((phrase for phrase in map(verb.at, range(REACH)) if phrase.is_break), verb)
+    clause = verb.parsed.between(verb.previous.end, last.start)
     return any(token.among("jointly") for token in clause)
 
 
-def structural(
-    parsed: Parse, rule: str, start: int, end: int, claims: Sequence[Claim]
-) -> Ambiguity:
-    """An ambiguity whose readings are the claims, and whose question asks about the first."""
-    readings = tuple(
-        claim.reading("structural", rule, str(number)) for number, claim in enumerate(claims, 1)
-    )
-    span = parsed.prompt[start:end]
-    return Ambiguity("structural", span, start, end, readings[0].question, readings)
+def is_surroundings(noun: Phrase) -> bool:
+    """Whether it is no thing that a pronoun or a clause would single out. A building is one."""
+    return noun.among("scenery", "abstract") or (noun.among("place") and not noun.among("building"))

@@ -1,13 +1,10 @@
 """A pronoun that two earlier nouns could stand behind."""
 
-from collections.abc import Iterator
-
-from onesense.detection.ambiguity import Ambiguity
 from onesense.detection.identity import gender_of
-from onesense.detection.lexicon import inflect, plural_of
-from onesense.detection.phrases import Parse, Phrase
-from onesense.detection.realisation import Claim, claim, name, with_article
-from onesense.detection.structure.clauses import REACH, predicate_at, structural, subject_before
+from onesense.detection.lexicon import inflect
+from onesense.detection.phrases import REACH, Phrase
+from onesense.detection.realisation import Claim, as_text, claim, name, namesake_of, with_article
+from onesense.detection.structure import clauses
 from onesense.detection.tokens import Tag
 
 _SUBJECT_FORM = {"its": "it", "his": "he", "her": "she", "their": "they"}
@@ -15,126 +12,101 @@ _SUBJECTS = ("it", "he", "she", "they", "one of them")
 _OBJECTS = {"it": "it", "him": "he", "her": "she", "them": "they"}
 
 
-def find_pronouns(parsed: Parse) -> Iterator[Ambiguity]:
-    for index, phrase in enumerate(parsed.phrases):
-        follows_preposition = parsed.at(index - 1).tag is Tag.PREPOSITION
-        if phrase.tag is Tag.PRONOUN and follows_preposition and phrase.text in _OBJECTS:
-            pronoun, claims = phrase.head, _where_is_it(parsed, index)
-        elif phrase.tag is Tag.PRONOUN and _is_object(parsed, index):
-            pronoun, claims = phrase.head, _done_to_whom(parsed, index)
-        elif phrase.tag is Tag.PRONOUN and phrase.text in _SUBJECTS:
-            pronoun, claims = phrase.head, _who_does_it(parsed, index)
-        elif phrase.text in ("one", "ones") and _is_quality(parsed.at(index - 1)):
-            pronoun, claims = phrase.head, _which_kind(parsed, index)
-        elif phrase.is_noun and phrase.opener and phrase.opener.text in _SUBJECT_FORM:
-            pronoun, claims = phrase.opener, _whose_is_it(parsed, index, phrase.opener.text)
-        else:
-            continue
-        if len(claims) > 1:
-            yield structural(parsed, "pronoun", pronoun.start, pronoun.end, claims)
+def pronoun(phrase: Phrase) -> clauses.Construction | None:
+    word, before = phrase.head, phrase.previous
+    is_object = phrase.tag is Tag.PRONOUN and phrase.text in _OBJECTS
+    is_described = before.tag is Tag.ADJECTIVE or before.among("colour", "size_or_age")
+    if is_object and before.tag is Tag.PREPOSITION:
+        claims = _where_is_it(phrase)
+    elif is_object and before.is_verb and phrase.next.tag not in (Tag.VERB, Tag.BE):
+        claims = _done_to_whom(phrase)
+    elif phrase.tag is Tag.PRONOUN and phrase.text in _SUBJECTS:
+        claims = _who_does_it(phrase)
+    elif phrase.text in ("one", "ones") and is_described:
+        claims = _which_kind(phrase)
+    elif phrase.opener and phrase.article in _SUBJECT_FORM:
+        word, claims = phrase.opener, _whose_is_it(phrase)
+    else:
+        return None
+    return clauses.Construction("pronoun", word.start, word.end, claims)
 
 
-def _who_does_it(parsed: Parse, index: int) -> list[Claim]:
-    verb, said = parsed.at(index + 1), parsed.at(index + 2)
-    if (predicate := predicate_at(parsed, index + 1)) is None:
+def _who_does_it(subject: Phrase) -> list[Claim]:
+    verb, said = subject.next, subject.at(2)
+    if (predicate := clauses.predicate_of(verb)) is None:
         return []
-    if parsed.at(index).text == "it" and (verb.among("weather") or said.among("weather")):
+    if subject.text == "it" and (verb.among("weather") or said.among("weather")):
         return []  # the "it" of "it is raining" stands for nothing
     base, rest, _ = predicate
-    nouns = _antecedents(parsed, index, parsed.at(index).text)
+    nouns = _antecedents(subject, subject.text)
     if verb.among("agent_verb", "animal_verb") or said.among("feeling"):
         nouns = [noun for noun in nouns if noun.is_animate or not noun.among("concrete")]
-    return [claim(noun, rest, base, unlike=_rival(noun, nouns)) for noun in nouns]
+    return [claim(noun, rest, base, unlike=namesake_of(noun, nouns)) for noun in nouns]
 
 
-def _is_object(parsed: Parse, index: int) -> bool:
-    has_own_verb = parsed.at(index + 1).tag in (Tag.VERB, Tag.BE)
-    return parsed.at(index).text in _OBJECTS and parsed.at(index - 1).is_verb and not has_own_verb
-
-
-def _done_to_whom(parsed: Parse, index: int) -> list[Claim]:
+def _done_to_whom(it: Phrase) -> list[Claim]:
     """In "a dog takes a bone from a bowl and licks it", what is licked?"""
-    if (doer := subject_before(parsed, index)) is None:
+    if (doer := clauses.subject_before(it)) is None:
         return []
-    action = inflect(parsed.at(index - 1).head.lemma, "VBG")
-    candidates = _antecedents(parsed, index, _OBJECTS[parsed.at(index).text])
-    nouns = [noun for noun in candidates if noun is not doer]
-    return [claim(doer, f"{action} {name(noun, _rival(noun, nouns))}") for noun in nouns]
+    action = inflect(it.previous.head.lemma, "VBG")
+    nouns = [noun for noun in _antecedents(it, _OBJECTS[it.text]) if noun is not doer]
+    return [claim(doer, f"{action} {each}") for each in _names(nouns)]
 
 
-def _where_is_it(parsed: Parse, index: int) -> list[Claim]:
+def _where_is_it(it: Phrase) -> list[Claim]:
     """In "a cat by a box with a hat on it", where is the hat?"""
-    position = index - 2 if parsed.at(index - 2).is_noun else index - 3
-    thing, preposition = parsed.at(position), parsed.at(index - 1).text
+    thing = it.at(-2) if it.at(-2).is_noun else it.at(-3)
     if not thing.is_noun or thing.is_setting:
         return []
     # In "a box that has a hat on it" and "a sign with a fox drawn on it", it is the last one named.
-    if parsed.at(position - 1).head.lemma == "have" or parsed.at(index - 2).among("marking_verb"):
+    if thing.previous.head.lemma == "have" or it.at(-2).among("marking_verb"):
         return []
-    nouns = _antecedents(parsed, position, _OBJECTS[parsed.at(index).text])
-    return [claim(thing, f"{preposition} {name(noun, _rival(noun, nouns))}") for noun in nouns]
+    nouns = _antecedents(thing, _OBJECTS[it.text])
+    return [claim(thing, f"{it.previous.text} {each}") for each in _names(nouns)]
 
 
-def _is_quality(phrase: Phrase) -> bool:
-    return phrase.tag is Tag.ADJECTIVE or phrase.among("colour", "size_or_age")
-
-
-def _which_kind(parsed: Parse, index: int) -> list[Claim]:
+def _which_kind(one: Phrase) -> list[Claim]:
     """In "a red canoe with a paddle and a blue one", is the blue one a canoe or a paddle?"""
-    plural = parsed.at(index).text == "ones"
-    subject = f"the {parsed.at(index - 1).text} {parsed.at(index).text}"
-    earlier = (parsed.at(position) for position in range(max(index - REACH, 0), index - 1))
-    kinds = dict.fromkeys(
-        noun.head.lemma
-        for noun in earlier
-        if noun.is_noun and not noun.is_setting and not noun.head.is_style
-    )
+    subject, plural = f"the {one.previous.text} {one.text}", one.text == "ones"
+    nouns = (noun for noun in map(one.at, range(-REACH, -1)) if noun.is_noun)
+    kinds = dict.fromkeys(n.head.lemma for n in nouns if not (n.is_setting or n.head.is_style))
     return [
-        Claim(subject, plural_of(kind) if plural else with_article(kind), plural=plural)
+        Claim(subject, inflect(kind, "NNS") if plural else with_article(kind), plural=plural)
         for kind in list(kinds)[-3:]
     ]
 
 
-def _whose_is_it(parsed: Parse, index: int, pronoun: str) -> list[Claim]:
-    thing = parsed.at(index)
-    if parsed.at(index - 1).tag is Tag.PREPOSITION and thing.among("carrying_part"):
+def _whose_is_it(thing: Phrase) -> list[Claim]:
+    if thing.previous.tag is Tag.PREPOSITION and thing.among("carrying_part"):
         return []  # "in her arms" is always the carrier's
-    if parsed.at(index - 1).tag is Tag.CONJUNCTION and thing.is_animate:
+    if thing.previous.tag is Tag.CONJUNCTION and thing.is_animate:
         return []
-    nouns = _antecedents(parsed, index, _SUBJECT_FORM[pronoun])
+    nouns = _antecedents(thing, _SUBJECT_FORM[thing.article])
     # Whoever is "his son" is not the "his" of the next phrase either.
     owners = [noun for noun in nouns if noun.is_animate and not noun.is_possessed]
     # Unless that one is given or shown the thing: "gives her friend her necklace".
-    if nouns and nouns[0] is parsed.at(index - 1) and nouns[0].is_possessed:
+    if nouns and nouns[0] is thing.previous and nouns[0].is_possessed:
         owners.insert(0, nouns[0])
-    if pronoun in ("its", "their") and len(owners) < 2 and not thing.among("body_part"):
+    if thing.article in ("its", "their") and len(owners) < 2 and not thing.among("body_part"):
         owners = nouns
-    subject = " ".join(["the", *(token.text for token in thing.modifiers), thing.text])
-    return [
-        Claim(subject, f"to {name(owner, _rival(owner, owners))}", "belong", thing.is_plural)
-        for owner in owners
-    ]
+    subject = f"the {as_text(thing.own_tokens)}"
+    return [Claim(subject, f"to {owner}", "belong", thing.is_plural) for owner in _names(owners)]
 
 
-def _antecedents(parsed: Parse, index: int, pronoun: str) -> list[Phrase]:
-    """The nouns before an index that agree with a pronoun, nearest first."""
-    found: dict[str, tuple[int, Phrase]] = {}
-    for earlier in range(index - 1, max(index - REACH, -1), -1):
-        noun = parsed.at(earlier)
+def _antecedents(later: Phrase, pronoun: str) -> list[Phrase]:
+    """The nouns before a phrase that agree with a pronoun, nearest first."""
+    found: dict[str | int, Phrase] = {}
+    for noun in later.earlier:
         if noun.is_noun and _agrees(noun, pronoun):
-            is_new = noun.opener is not None and noun.opener.text in ("a", "an", "another")
-            found.setdefault(f"{noun.text} {earlier if is_new else ''}", (earlier, noun))
+            is_new = noun.article in ("a", "an", "another")
+            found.setdefault(noun.index if is_new else noun.text, noun)
     nearest = list(found.values())[:3]
     # A pair joined by "and" outweighs the subject that acts on them.
-    if len(nearest) == 3 and parsed.at(nearest[0][0] - 1).tag is Tag.CONJUNCTION:
-        nearest = nearest[:2]
-    return [noun for _, noun in nearest]
+    return nearest[:2] if nearest and nearest[0].previous.tag is Tag.CONJUNCTION else nearest
 
 
 def _agrees(noun: Phrase, pronoun: str) -> bool:
-    if noun.head.is_style or noun.among("scenery", "abstract", "body_part", "backdrop"):
-        return False
-    if noun.among("place") and not noun.among("building"):
+    if noun.head.is_style or clauses.is_surroundings(noun) or noun.among("body_part", "backdrop"):
         return False
     if pronoun == "one of them":
         return not noun.is_plural
@@ -143,13 +115,12 @@ def _agrees(noun: Phrase, pronoun: str) -> bool:
     if noun.is_named:
         return pronoun in ("he", "she") and noun.among(f"{pronoun}_name")
     if pronoun in ("he", "she"):
-        stated = {gender_of(token) for token in [*noun.modifiers, noun.head]}
-        could_be = noun.is_person or (
-            noun.among("creature") and not noun.among("likeness", "plaything")
-        )
+        stated = {gender_of(token) for token in noun.own_tokens}
+        is_creature = noun.among("creature") and not noun.among("likeness", "plaything")
+        could_be = noun.is_person or is_creature
         return could_be and ("male" if pronoun == "she" else "female") not in stated
     return pronoun == "they" or not noun.is_person
 
 
-def _rival(noun: Phrase, nouns: list[Phrase]) -> Phrase | None:
-    return next((other for other in nouns if other is not noun and other.text == noun.text), None)
+def _names(nouns: list[Phrase]) -> list[str]:
+    return [name(noun, namesake_of(noun, nouns)) for noun in nouns]

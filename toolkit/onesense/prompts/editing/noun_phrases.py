@@ -7,8 +7,8 @@ from functools import cache
 from onesense.core.inventory import INVENTORY_FILES, VOCABULARY_FILE, inventory
 from onesense.core.nouns import Reading
 from onesense.core.tables import read_table
-from onesense.detection.lexicon import is_english, look_up, plural_of
-from onesense.detection.wordlists import words as word_list
+from onesense.detection.lexicon import inflect, is_english, look_up
+from onesense.detection.lexicon import words as word_list
 from onesense.prompts.rewording.words import words
 
 # The version of what fixes write. Under 1, a name could drop the word: "wading bird" for "crane".
@@ -43,7 +43,7 @@ class NounPhrase:
         if self.is_plural:
             return self
         stem, hyphen, noun = self.head.rpartition("-")
-        plural = noun if noun.endswith(("fish", "craft")) else plural_of(noun)
+        plural = noun if noun.endswith(("fish", "craft")) else inflect(noun, "NNS")
         return replace(
             self, article="some", head=stem + hyphen + plural.replace("persons", "people")
         )

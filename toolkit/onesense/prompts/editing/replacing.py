@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from onesense.core.prompt_syntax import Edit, Syntax
 from onesense.detection.lexicon import is_english, look_up
+from onesense.detection.lexicon import words as word_list
 from onesense.detection.phrases import Parse
 from onesense.detection.tokens import Tag, Token
-from onesense.detection.wordlists import words as word_list
 from onesense.prompts.editing.noun_phrases import NounPhrase, forms_of, indefinite_article
 from onesense.prompts.rewording.words import words
 

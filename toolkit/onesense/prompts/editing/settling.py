@@ -9,9 +9,9 @@ from onesense.core.nouns import Reading
 from onesense.core.prompt_syntax import Edit, Syntax
 from onesense.detection import Ambiguity, Risk
 from onesense.detection.denials import find_denials
+from onesense.detection.lexicon import words as word_list
 from onesense.detection.phrases import Parse
 from onesense.detection.tokens import Tag
-from onesense.detection.wordlists import words as word_list
 from onesense.prompts.editing.clauses import add_clause
 from onesense.prompts.editing.fixes import Change, ChangeKind, Fix
 from onesense.prompts.editing.noun_phrases import (

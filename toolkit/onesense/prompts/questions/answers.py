@@ -9,7 +9,7 @@ from onesense.core.limits import check_prompt
 from onesense.core.nouns import Reading, Turn
 from onesense.detection import Ambiguity
 from onesense.detection.lexicon import look_up
-from onesense.detection.wordlists import words as word_list
+from onesense.detection.lexicon import words as word_list
 from onesense.prompts.editing.noun_phrases import (
     NounPhrase,
     forms_of,
