@@ -129,4 +129,4 @@ def test_the_names_benchmark_reports_how_often_a_name_is_drawn(tmp_path):
 
 
 def load_translator(weights, runtime):
-    return Rewriter(RewriteSpec(translator=weights), runtime).translator
+    return Rewriter(RewriteSpec(translator=weights), runtime).translate

@@ -1,6 +1,8 @@
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 
 import pytest
 from hypothesis import given, settings
@@ -66,6 +68,14 @@ def test_the_longest_prompt_is_read_and_a_longer_one_refused():
     assert detect(longest, min_confidence=0)
     with pytest.raises(OnesenseError, match="5,000"):
         detect(longest + "s")
+
+
+def test_findings_can_be_copied_and_sent_to_another_process():
+    found = examine("a nurse greets a pilot with a map, " * 100, Detection(detector="rules"))
+    sent = pickle.loads(pickle.dumps(found))
+    assert sent == found
+    assert sent.parsed.nouns[0].next.text == "greets"
+    assert asdict(found)["ambiguities"][0]["span"] == "with a map"
 
 
 def test_threads_get_the_same_answers():

@@ -7,10 +7,10 @@ import onesense
 from onesense import Reading, Rewriting, Runtime, load_benchmark
 from onesense.core.errors import ItemError
 from onesense.core.inventory import inventory
-from onesense.prompts.questions import answer_joins
 from onesense.prompts.questions.users import SimulatedUser, typed_answer
 from onesense.prompts.resolving import rewriter_for
 from onesense.prompts.rewording.words import keeps_answer
+from onesense.prompts.strategies import paraphrased, rewritten
 from support.servers import completion
 
 
@@ -109,7 +109,7 @@ def test_a_person_at_the_terminal_picks_or_skips(cli, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("answer", "rewritten", "kept"),
+    ("answer", "reply", "kept"),
     [
         ("the llama is flying", "The llama is flying, and so is a goose.", True),
         ("the llama is flying", "A flying llama and a flying goose.", True),
@@ -121,13 +121,13 @@ def test_a_person_at_the_terminal_picks_or_skips(cli, monkeypatch):
         ("the llama is purple", "A llama and a goose flying.", False),
     ],
 )
-def test_a_dropped_answer_is_caught(answer, rewritten, kept):
-    assert keeps_answer("a llama and a goose flying", answer, rewritten) == kept
+def test_a_dropped_answer_is_caught(answer, reply, kept):
+    assert keeps_answer("a llama and a goose flying", answer, reply) == kept
 
 
 def test_a_real_paraphraser_keeps_the_answer():
     rewriter = rewriter_for(Rewriting(), Runtime(), "paraphraser")
-    text = answer_joins.paraphrase("A potter at work.", ["the potter is young"], 0, rewriter)
+    text = paraphrased.join("A potter at work.", ["the potter is young"], 0, rewriter)
     assert "young" in text
     assert "potter" in text
 
@@ -138,9 +138,7 @@ def test_a_chat_rewrite_that_drops_the_answer_is_retried_then_fails(serve):
     )
     server = serve(lambda request: completion(next(replies, "a potter at work")))
     rewriter = rewriter_for(Rewriting(lm="w", lm_url=server.url), Runtime(), "lm", "merging")
-    rewrite = partial(
-        answer_joins.rewrite, "a potter at work", ["the potter is young"], 0, rewriter
-    )
+    rewrite = partial(rewritten.join, "a potter at work", ["the potter is young"], 0, rewriter)
     assert rewrite() == "a young potter at work"
     with pytest.raises(ItemError, match="dropped the user's answer"):
         rewrite()

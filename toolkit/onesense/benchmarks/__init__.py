@@ -4,20 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from onesense.benchmarks.homonyms import homonym_cases
+from onesense.benchmarks import translated
 from onesense.benchmarks.own_prompts import cases_of_rows
 from onesense.benchmarks.prompt_rows import PromptRow
 from onesense.benchmarks.tab import DATA, TAB_VERSION, tab_cases
-from onesense.benchmarks.translated import (
-    COLUMNS,
-    equivalents_of,
-    read_equivalents,
-    russian_equivalents,
-    translated_cases,
-)
 from onesense.core.errors import OnesenseError, unknown
 from onesense.core.files import digest
-from onesense.core.inventory import INVENTORY_FILES, read_senses, versioned_inventory
+from onesense.core.inventory import INVENTORY_FILES, Inventory, read_senses, versioned_inventory
 from onesense.core.nouns import Case
 from onesense.core.tables import read_list
 from onesense.core.vocabulary import BUILT_IN, Vocabulary, VocabularySource, load_vocabulary
@@ -36,11 +29,11 @@ class Benchmark:
         """The cases that `only` names, or all. Any known word can be named as a homonym."""
         if not only:
             return self.cases
-        further = []
+        further: tuple[Case, ...] = ()
         if self.name == "homonyms" and self.version.partition("+")[0] in INVENTORY_FILES:
             known = BUILT_IN.words.keys() - {case.id for case in self.cases}
             asked = (word for word in map(str.casefold, only) if word in known)
-            further = homonym_cases({word: BUILT_IN.readings(word) for word in asked})
+            further = _word_cases({word: BUILT_IN.readings(word) for word in asked})
         return select_cases([*self.cases, *further], only)
 
 
@@ -51,8 +44,9 @@ def load_benchmark(
 ) -> Benchmark:
     """A benchmark by name, or the prompts in a file.
 
-    `senses` replaces the sense inventory with a file, or names a version of ours, such as "1".
-    A `vocabulary` adds its words to "homonyms", and to those that a file's prompts are read for.
+    Args:
+        senses: Replaces the sense inventory with a file, or names a version of ours, such as "1".
+        vocabulary: Adds its words to "homonyms", and to those that a file's prompts are read for.
     """
     if isinstance(name, Benchmark):
         return name
@@ -68,19 +62,21 @@ def load_benchmark(
     if name == "names":
         if is_ours:
             inventory, version = read_senses(DATA / "names.tsv"), _NAMES_VERSION
-        return Benchmark("names", version, tuple(homonym_cases(inventory, "name")))
+        return Benchmark("names", version, _word_cases(inventory, "name"))
     if name == "russian":
         # The paper's selection holds for our senses. A user's own are taken as already selected.
-        chosen = (
-            read_equivalents(DATA / "russian.tsv", inventory)
-            if is_ours
-            else russian_equivalents(inventory)
-        )
-        return Benchmark("russian", version, tuple(translated_cases(chosen, inventory)))
+        if is_ours:
+            chosen = translated.read_equivalents(DATA / "russian.tsv", inventory)
+        else:
+            chosen = translated.russian_equivalents(inventory)
+        return Benchmark("russian", version, translated.unambiguous(chosen))
     if vocabulary.own_words:  # Its rates are no longer those of the published inventory.
         version += f"+{digest(vocabulary.own_words, length=8)}"
-    cases = homonym_cases(inventory | vocabulary.own_inventory)
-    return Benchmark("homonyms", version, tuple(cases))
+    return Benchmark("homonyms", version, _word_cases(inventory | vocabulary.own_inventory))
+
+
+def _word_cases(senses: Inventory, case_type: str = "homonym") -> tuple[Case, ...]:
+    return tuple(Case(word, word, case_type, readings) for word, readings in senses.items())
 
 
 def file_benchmark(
@@ -98,16 +94,11 @@ def file_benchmark(
     rows = read_list(path, "prompt")
     if not rows:
         raise OnesenseError(f"{path} holds no prompts.")
-    if any(set(COLUMNS) <= row.cells.keys() for row in rows):
-        chosen = equivalents_of(rows, inventory)
-        return Benchmark("prompts", version, tuple(translated_cases(chosen, inventory)))
-    found = cases_of_rows(
-        list(map(PromptRow.of, rows)),
-        inventory,
-        stored,
-        to_clarify=to_clarify,
-        vocabulary=vocabulary,
-    )
+    if any(set(translated.COLUMNS) <= row.cells.keys() for row in rows):
+        chosen = translated.equivalents_of(rows, inventory)
+        return Benchmark("prompts", version, translated.unambiguous(chosen))
+    prompts = list(map(PromptRow.of, rows))
+    found = cases_of_rows(prompts, inventory, stored, to_clarify=to_clarify, vocabulary=vocabulary)
     return Benchmark("prompts", version, tuple({case.id: case for case, _ in found}.values()))
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from onesense.benchmarks.prompt_rows import PromptRow
@@ -12,7 +12,6 @@ from onesense.core.errors import OnesenseError
 from onesense.core.inventory import Inventory
 from onesense.core.nouns import Case, Reading
 from onesense.core.vocabulary import BUILT_IN, Vocabulary
-from onesense.detection import detect_if_readable
 
 logger = logging.getLogger(__name__)
 
@@ -34,17 +33,6 @@ def stated_case(text: str, question: str = "") -> Case:
         readings=(reading,),
         meant=(reading.id,),
     )
-
-
-def _open_case(text: str, vocabulary: Vocabulary, people: Collection[int]) -> Case | None:
-    """A prompt with the structure and looks that it leaves open."""
-    found = [
-        a
-        for a in detect_if_readable(text, vocabulary)
-        if a.kind == "structural" or (a.kind == "identity" and a.start in people)
-    ]
-    readings = tuple(reading for ambiguity in found for reading in ambiguity.readings)
-    return Case(text, text, found[0].kind, readings) if found else None
 
 
 def cases_of_rows(
@@ -76,7 +64,7 @@ def cases_of_rows(
         kept = by_id.get(stated_case(text, question).id) or by_text.get(text)
         if not (row.words or row.readings):
             kept = kept or tab.get(text.casefold())
-        case = kept or _new_case(row, senses, to_clarify, vocabulary)
+        case = kept or _new_case(row, senses)
         if case.type == "homonym" and not kept:
             # Text encoders tell "Turkey" from "turkey", and only one can have the word as its id.
             names = (case.id,) if text == case.id or (case.id, "") not in alike else ()
@@ -139,17 +127,14 @@ def _combined(rows: Sequence[PromptRow]) -> PromptRow:
     return combined
 
 
-def _new_case(
-    row: PromptRow, senses: PromptSenses, to_clarify: bool, vocabulary: Vocabulary
-) -> Case:
+def _new_case(row: PromptRow, senses: PromptSenses) -> Case:
     stated = stated_case(row.prompt, row.question)
     readings, is_open = senses.of_row(row)
     if is_open and not row.question:
         if senses.of_word(row.prompt):
             return Case(row.prompt.casefold(), row.prompt, "homonym", readings)
         return Case(row.prompt, row.prompt, "lexical", readings)
-    people = senses.people.get(row.prompt, range(len(row.prompt)))
-    if to_clarify and not row.question and (asked := _open_case(row.prompt, vocabulary, people)):
+    if not row.question and (asked := senses.open_case(row.prompt)):
         return asked
     return replace(stated, readings=(*stated.readings, *readings))
 

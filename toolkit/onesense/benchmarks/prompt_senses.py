@@ -1,4 +1,4 @@
-"""The word senses that a user's prompt is judged on."""
+"""The readings that a user's prompt is judged on, which are mostly word senses."""
 
 import logging
 import re
@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from onesense.benchmarks.prompt_rows import PromptRow
 from onesense.core.inventory import INVENTORY_FILES, Inventory, inventory, merged_senses
-from onesense.core.nouns import Reading
+from onesense.core.nouns import Case, Reading
 from onesense.core.progress import progress
 from onesense.core.vocabulary import Vocabulary
-from onesense.detection import Detection, Findings, examine_many
+from onesense.detection import Detection, Findings, detect_if_readable, examine_many
 
 logger = logging.getLogger(__name__)
 _BARE_WORD_GROUP = "sense"
@@ -27,7 +27,7 @@ class PromptSenses:
         is_ours = any(listed is inventory(version) for version in INVENTORY_FILES)
         self._users_words = () if is_ours else tuple(listed)
         # Where each prompt's people start. The rules alone would take a chess bishop for one.
-        self.people: dict[str, set[int]] = {}
+        self._people: dict[str, set[int]] = {}
         self._read: dict[str, tuple[Sequence[str], Sequence[str], Sequence[str]]] = {}
 
     def of_word(self, word: str) -> tuple[Reading, ...]:
@@ -41,15 +41,14 @@ class PromptSenses:
         notes: dict[str, None] = {}
         for prompt in progress("Reading senses", prompts, delay=2) if prompts else ():
             findings = read if isinstance(read := next(found), Findings) else Findings(prompt)
-            doubted = {a.start for a in findings.alarms if a.kind == "lexical"} | {
-                r.start for r in findings.risks
-            }
+            doubted = {a.start for a in findings.alarms if a.kind == "lexical"}
+            doubted |= {risk.start for risk in findings.risks}
             self._read[prompt] = (
                 [word.word for word in findings.senses],
                 [word.word for word in findings.senses if word.start in doubted],
                 [word.word for word in findings.senses if word.worth_judging],
             )
-            self.people[prompt] = {a.start for a in findings.ambiguities if a.kind == "identity"}
+            self._people[prompt] = {a.start for a in findings.ambiguities if a.kind == "identity"}
             notes |= dict.fromkeys(findings.notes)
         for note in notes:
             logger.warning("%s", note)
@@ -78,6 +77,17 @@ class PromptSenses:
             for text in row.readings
         ), True
 
+    def open_case(self, text: str) -> Case | None:
+        """The structure and looks that a prompt leaves open, if a strategy is to ask."""
+        people = self._people.get(text, range(len(text)))
+        found = [
+            a
+            for a in (detect_if_readable(text, self._vocabulary) if self._to_clarify else ())
+            if a.kind == "structural" or (a.kind == "identity" and a.start in people)
+        ]
+        readings = tuple(reading for ambiguity in found for reading in ambiguity.readings)
+        return Case(text, text, found[0].kind, readings) if found else None
+
     def _words(self, row: PromptRow) -> tuple[Sequence[str], bool]:
         if row.words:
             return row.words, True
@@ -88,9 +98,8 @@ class PromptSenses:
             return own, True
         self.read([row])
         every, in_doubt, worth_judging = self._read[row.prompt]
-        if row.intended and (
-            meant := [word for word in every if find_reading(self.of_word(word), row.intended)]
-        ):
+        meant = [w for w in every if row.intended and find_reading(self.of_word(w), row.intended)]
+        if meant:
             return list(dict.fromkeys(meant)), True
         if in_doubt:
             usual = (max(s.share for s in self._vocabulary.words[word]) for word in in_doubt)

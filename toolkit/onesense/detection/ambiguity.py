@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict, get_args, is_typeddict
 
 from onesense.core.nouns import Reading
 from onesense.detection.phrases import Parse, parse
@@ -52,13 +52,26 @@ class FindingsJson(TypedDict):
     notes: list[str]
 
 
+def in_shape(value: Any, shape: Any) -> Any:
+    """`value` as the JSON that `shape` declares. A reading becomes the text that settles it."""
+    if is_typeddict(shape):
+        parts = shape.__annotations__.items()
+        return {key: in_shape(getattr(value, key), part) for key, part in parts}
+    if isinstance(value, tuple | list):
+        return [in_shape(item, *get_args(shape)) for item in value]
+    return value.phrase if isinstance(value, Reading) else value
+
+
 @dataclass(frozen=True)
 class Ambiguity:
-    """A stretch of a prompt, `prompt[start:end]`, that can be drawn in more than one way.
+    """A `span` of a prompt, `prompt[start:end]`, that can be drawn in more than one way.
 
-    `confidence`, from 0 to 1, says how well worth asking the question is. `likeliest` is the sense
-    that a lexical ambiguity's writer most probably means. Other kinds have none. Where the scene
-    `leans` to that sense without settling it, the guard asks or reports, and never guesses.
+    Args:
+        question: What to ask the writer.
+        readings: The ways to draw it. They exclude each other within a group.
+        confidence: How well worth asking the question is, from 0 to 1.
+        likeliest: The sense that the writer most probably means. Only a word has one.
+        leans: The scene points to that sense without settling it, so the guard never guesses.
     """
 
     kind: AmbiguityKind
@@ -77,16 +90,7 @@ class Ambiguity:
         return self.kind != "identity"
 
     def as_json(self) -> AmbiguityJson:
-        """Each reading is given as the text that would settle it."""
-        return {
-            "kind": self.kind,
-            "span": self.span,
-            "start": self.start,
-            "end": self.end,
-            "question": self.question,
-            "readings": [reading.phrase for reading in self.readings],
-            "confidence": self.confidence,
-        }
+        return in_shape(self, AmbiguityJson)
 
 
 @dataclass(frozen=True)
@@ -102,23 +106,16 @@ class Risk:
     def __str__(self) -> str:
         return f'"{self.span}" means {self.intended.phrase}; models may add {self.rival.phrase}.'
 
-    def as_json(self) -> RiskJson:
-        return {
-            "span": self.span,
-            "start": self.start,
-            "end": self.end,
-            "intended": self.intended.phrase,
-            "rival": self.rival.phrase,
-        }
-
 
 @dataclass(frozen=True)
 class WordSenses:
-    """The chance of each sense of the homonym `word` at `prompt[start:end]`, by reading id.
+    """The `readings` of the homonym `word`, as it is used in the `span` at `prompt[start:end]`.
 
-    What the chances leave of 1 is for "none of these", as in a name or an idiom. `meant` is the
-    sense that the prompt settles, if it does. The word is `worth_judging` where one of its senses
-    is to be drawn and a second is commonly drawn too.
+    Args:
+        chances: By reading id. What they leave of 1 is for "none of these", as in a name.
+        meant: The sense that the prompt settles, if it does.
+        ruled_out: The senses that it denies, or leaves next to no chance.
+        worth_judging: One of its senses is to be drawn, and a second is commonly drawn too.
     """
 
     word: str
@@ -131,15 +128,6 @@ class WordSenses:
     ruled_out: tuple[Reading, ...] = ()
     worth_judging: bool = False
 
-    def as_json(self) -> SensesJson:
-        return {
-            "word": self.word,
-            "span": self.span,
-            "start": self.start,
-            "end": self.end,
-            "chances": self.chances,
-        }
-
 
 @dataclass(frozen=True)
 class Unwanted:
@@ -150,16 +138,17 @@ class Unwanted:
     end: int
     thing: str
 
-    def as_json(self) -> UnwantedJson:
-        return {"span": self.span, "start": self.start, "end": self.end, "thing": self.thing}
-
 
 @dataclass(frozen=True)
 class Findings:
-    """A prompt's ambiguities, the most useful first, its duplication risks and its words' senses.
+    """What a detector makes of a `prompt`.
 
-    `unwanted` are the things that it denies. `notes` say why it was not read in full, and nothing
-    is rewritten on findings that have one.
+    Args:
+        ambiguities: What it leaves open, the most useful first.
+        risks: Words that models may draw in a second sense too.
+        senses: Each known homonym that it uses as a noun.
+        unwanted: The things that it denies.
+        notes: Why it was not read in full. Nothing is rewritten on findings that have one.
     """
 
     prompt: str
@@ -186,11 +175,4 @@ class Findings:
         return self.parsed.lettering
 
     def as_json(self) -> FindingsJson:
-        return {
-            "prompt": self.prompt,
-            "ambiguities": [ambiguity.as_json() for ambiguity in self.ambiguities],
-            "risks": [risk.as_json() for risk in self.risks],
-            "senses": [word.as_json() for word in self.senses],
-            "unwanted": [thing.as_json() for thing in self.unwanted],
-            "notes": list(self.notes),
-        }
+        return in_shape(self, FindingsJson)

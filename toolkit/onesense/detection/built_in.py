@@ -8,14 +8,13 @@ from onesense.core.errors import ModelUnavailableError, OnesenseError
 from onesense.core.vocabulary import Vocabulary
 from onesense.detection.ambiguity import Ambiguity, Findings
 from onesense.detection.confidence import structural_confidence
-from onesense.detection.denials import Denial, find_denials, is_denied, unwanted_things
+from onesense.detection.denials import is_denied, unwanted_things
 from onesense.detection.english import check_english
 from onesense.detection.identity import find_open_identities
 from onesense.detection.lexical import lexical_findings
 from onesense.detection.mentions import find_mentions
 from onesense.detection.phrases import Parse, parse
 from onesense.detection.scene import Scene, read_scene
-from onesense.detection.sense_context import context_of, readable_text
 from onesense.detection.sense_evidence import SenseEvidence
 from onesense.detection.sense_vectors import load_encoder
 from onesense.detection.structure import find_structural
@@ -31,21 +30,16 @@ class ReadPrompt:
 
     parsed: Parse
     scene: Scene
-    denials: list[Denial]
     homonyms: list[SenseEvidence]
 
 
 def read_prompt(prompt: str, vocabulary: Vocabulary) -> ReadPrompt:
     parsed = parse(prompt)
     check_english(parsed)
-    scene, denials = read_scene(parsed), find_denials(parsed)
-    readable = readable_text(parsed, denials)
-    homonyms = [
-        SenseEvidence(mention, scene, denials, context_of(mention, readable), None)
-        for mention in find_mentions(parsed, scene, vocabulary)
-        if not is_denied(mention.token, denials)
-    ]
-    return ReadPrompt(parsed, scene, denials, homonyms)
+    scene = read_scene(parsed)
+    mentions = find_mentions(parsed, scene, vocabulary)
+    homonyms = [SenseEvidence(m, scene) for m in mentions if not is_denied(m.token, scene.denials)]
+    return ReadPrompt(parsed, scene, homonyms)
 
 
 class BuiltInDetector:
@@ -65,7 +59,7 @@ class BuiltInDetector:
 
     def find(self, prompt: str) -> Findings:
         reading = self._ahead.get(prompt) or read_prompt(prompt, self._vocabulary)
-        parsed, homonyms, notes = reading.parsed, reading.homonyms, []
+        parsed, scene, homonyms, notes = reading.parsed, reading.scene, reading.homonyms, []
         if self._with_model and homonyms:
             try:
                 encode = load_encoder()
@@ -73,29 +67,20 @@ class BuiltInDetector:
             except ModelUnavailableError as error:
                 notes.append(f"{_WITHOUT_ENCODER} {error}")
         words = [lexical_findings(word, self._vocabulary) for word in homonyms]
+        asked = [self._structural(found, reading) for found in find_structural(parsed)]
+        most = 1 if self._with_model else _MOST_FOR_A_WORD
+        for question in (question for word in words for question in word.ambiguities):
+            asked.append(replace(question, confidence=min(question.confidence, most)))
+        asked += find_open_identities(parsed, _things_among(homonyms, words))
+        risks = tuple(risk for word in words for risk in word.risks)
         senses = tuple(senses for word in words for senses in word.senses)
-        questions = [question for word in words for question in word.ambiguities]
-        if not self._with_model:
-            questions = [
-                replace(q, confidence=min(q.confidence, _MOST_FOR_A_WORD)) for q in questions
-            ]
-        people = find_open_identities(parsed, _things_among(homonyms, words))
-        return Findings(
-            prompt,
-            (*self._structure(reading), *questions, *people),
-            tuple(risk for word in words for risk in word.risks),
-            senses,
-            unwanted_things(parsed, reading.denials),
-            tuple(notes),
-            parsed,
-        )
+        unwanted = unwanted_things(parsed, scene.denials)
+        return Findings(prompt, tuple(asked), risks, senses, unwanted, tuple(notes), parsed)
 
-    def _structure(self, reading: ReadPrompt) -> Iterable[Ambiguity]:
-        for found in find_structural(reading.parsed):
-            confidence = _STRUCTURE_BY_RULES
-            if self._with_model:
-                confidence = structural_confidence(found, reading.parsed, reading.scene)
-            yield replace(found, confidence=confidence)
+    def _structural(self, found: Ambiguity, read: ReadPrompt) -> Ambiguity:
+        if not self._with_model:
+            return replace(found, confidence=_STRUCTURE_BY_RULES)
+        return replace(found, confidence=structural_confidence(found, read.parsed, read.scene))
 
 
 def _things_among(homonyms: list[SenseEvidence], found: list[Findings]) -> set[int]:

@@ -34,9 +34,12 @@ class Detector(Protocol):
 class Detection:
     """Which detector reads a prompt, and what is reported.
 
-    `detector` is "model", "rules", "lm" or any `Detector`. "lm" asks the chat model `lm`, which
-    is served at `lm_url` if that is given. Risks are reported along with the kind "lexical".
-    `vocabulary` is a YAML file or a mapping with your own words, preferred senses and kept terms.
+    Args:
+        detector: "model", "rules", any `Detector`, or "lm", which asks a chat model.
+        min_confidence: Ambiguities are reported from this confidence up.
+        kinds: Any of "lexical", "structural" and "identity". Risks come with "lexical".
+        lm, lm_url, lm_quantize, lm_precision, lm_fields: That chat model, as in `Rewriting`.
+        vocabulary: A YAML file or a mapping with your own words, preferred senses and kept terms.
     """
 
     detector: str | Detector = "model"
@@ -78,7 +81,13 @@ def examine(
     *,
     vocabulary: VocabularySource = None,
 ) -> Findings:
-    """All that is found in a prompt. Raises OnesenseError if it was not read."""
+    """All that is found in a prompt. Raises OnesenseError if it was not read.
+
+    Args:
+        detection: Which detector reads it, and what is reported.
+        runtime: Where a chat model runs.
+        vocabulary: Takes the place of that in `detection`.
+    """
     (found,) = examine_many([prompt], with_vocabulary(detection, vocabulary), runtime)
     if isinstance(found, OnesenseError):
         raise found
@@ -88,12 +97,15 @@ def examine(
 def examine_many(
     prompts: Iterable[str], detection: Detection | None = None, runtime: Runtime | None = None
 ) -> Iterator[Findings | OnesenseError]:
-    """For each prompt in turn, its findings or why it was not read. The model reads in batches."""
+    """For each prompt in turn, its findings or why it was not read. The model reads in batches.
+
+    Args:
+        detection, runtime: As for `examine`.
+    """
     detection, remaining = detection or Detection(), iter(prompts)
     while batch := list(islice(remaining, _PROMPTS_TOGETHER)):
-        detector = (
-            _load_detector(detection, runtime or Runtime()) if any(map(str.strip, batch)) else None
-        )
+        has_text = any(map(str.strip, batch))
+        detector = _load_detector(detection, runtime or Runtime()) if has_text else None
         if isinstance(detector, BuiltInDetector):
             detector.read_ahead(prompt for prompt in batch if len(prompt) <= PROMPT_CHARACTERS)
         for prompt in batch:
@@ -135,7 +147,11 @@ def detect(
     lm_url: str | None = None,
     vocabulary: VocabularySource = None,
 ) -> list[Ambiguity]:
-    """A prompt's ambiguities, the most useful first. The options are those of `Detection`."""
+    """A prompt's ambiguities, the most useful first.
+
+    Args:
+        detector, min_confidence, kinds, lm, lm_url, vocabulary: As in `Detection`.
+    """
     detection = Detection(
         detector=detector, min_confidence=min_confidence, kinds=kinds, lm=lm, lm_url=lm_url
     )

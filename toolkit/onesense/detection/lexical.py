@@ -12,7 +12,7 @@ from onesense.detection.confidence import OBVIOUS, confidence_from, scene_eviden
 from onesense.detection.lexicon import look_up
 from onesense.detection.realisation import either
 from onesense.detection.sense_chances import SURE, Chances, chances_from
-from onesense.detection.sense_evidence import SenseEvidence
+from onesense.detection.sense_evidence import GRAMMAR_HINTS, SenseEvidence
 
 # Models seldom draw a sense that fewer writers mean.
 _COMMON_SHARE = 0.15
@@ -38,14 +38,9 @@ def lexical_findings(evidence: SenseEvidence, vocabulary: Vocabulary) -> Finding
         question = replace(
             question, likeliest=likeliest, leans=False, confidence=max(confidence, _WORTH_ASKING)
         )
-    is_proposed = question.confidence >= _LEAST_DOUBT or chances.says_nothing
-    risk = _risk(evidence, chances)
-    return Findings(
-        mention.parsed.prompt,
-        (question,) if is_proposed else (),
-        (risk,) if risk else (),
-        (_senses(evidence, chances, vocabulary),),
-    )
+    asked = (question,) if question.confidence >= _LEAST_DOUBT or chances.says_nothing else ()
+    risk, senses = _risk(evidence, chances), _senses(evidence, chances, vocabulary)
+    return Findings(mention.parsed.prompt, asked, (risk,) if risk else (), (senses,))
 
 
 def doubt_evidence(evidence: SenseEvidence, chances: Chances) -> dict[str, float]:
@@ -70,7 +65,7 @@ def doubt_evidence(evidence: SenseEvidence, chances: Chances) -> dict[str, float
         "rivals_lead": evidence.lead_over(chances.likeliest),
         "grammar_agrees": any(
             evidence.for_senses[hint][chances.likeliest] > evidence.for_senses[hint].min()
-            for hint in ("is_named", "fits_the_sentence", "shared_words")
+            for hint in GRAMMAR_HINTS
         ),
         **evidence.of_the_word,
     }
@@ -92,30 +87,24 @@ def is_obvious(evidence: SenseEvidence, chances: Chances) -> bool:
 def _question(evidence: SenseEvidence, chances: Chances) -> Ambiguity:
     mention, confidence = evidence.mention, 0.0
     if can_be_asked(evidence, chances):
-        model = "model" if evidence.encode else "rules"
-        confidence = confidence_from(f"{model}.question", doubt_evidence(evidence, chances))
+        confidence = confidence_from(
+            f"{evidence.model}.question", doubt_evidence(evidence, chances)
+        )
         confidence = round(confidence * (OBVIOUS if is_obvious(evidence, chances) else 1), 2)
         confidence = max(confidence, _WORTH_ASKING * _is_open_bare_word(evidence))
     # "Table" needs no word added to it, unless it is all that the model is given.
-    has_rival = _has_common_rival(evidence, chances) or _is_open_bare_word(evidence)
+    has_rival = _common_rivals(evidence, chances) or _is_open_bare_word(evidence)
     pairs = zip(mention.readings, mention.senses, strict=True)
     readings = tuple(reading for reading, sense in pairs if sense.id not in evidence.denied)
-    return Ambiguity(
-        "lexical",
-        mention.span,
-        mention.start,
-        mention.end,
-        f'Which "{mention.word}" do you mean: {either([each.phrase for each in readings])}?',
-        readings,
-        confidence,
-        likeliest=mention.readings[chances.likeliest],
-        leans=not (chances.says_nothing and mention.is_head and chances.none < 0.5 and has_rival),
-    )
+    question = f'Which "{mention.word}" do you mean: {either([each.phrase for each in readings])}?'
+    likeliest = mention.readings[chances.likeliest]
+    leans = not (chances.says_nothing and mention.is_head and chances.none < 0.5 and has_rival)
+    return Ambiguity("lexical", *mention.place, question, readings, confidence, likeliest, leans)
 
 
-def _has_common_rival(evidence: SenseEvidence, chances: Chances) -> bool:
+def _common_rivals(evidence: SenseEvidence, chances: Chances) -> list[int]:
     senses = enumerate(evidence.mention.senses)
-    return any(sense.share >= _COMMON_SHARE for n, sense in senses if n != chances.likeliest)
+    return [n for n, sense in senses if n != chances.likeliest and sense.share >= _COMMON_SHARE]
 
 
 def _is_open_bare_word(evidence: SenseEvidence) -> bool:
@@ -132,67 +121,54 @@ def _is_open_bare_word(evidence: SenseEvidence) -> bool:
 def _is_left_to_preference(evidence: SenseEvidence, chances: Chances, preferred: int) -> bool:
     """Unless the prompt says otherwise, or has said the same already."""
     mention = evidence.mention
-    if (
-        mention.is_tied
-        or mention.is_name
-        or not mention.is_head
-        or chances.stated is not None
-        or chances.none >= 0.5
-    ):
+    if mention.is_tied or mention.is_name or not mention.is_head or chances.none >= 0.5:
         return False
-    if mention.senses[preferred].id in evidence.denied:
+    if chances.stated is not None or mention.senses[preferred].id in evidence.denied:
         return False
     # What the scene itself adds to each sense, apart from how usual that sense is.
     moved = chances.listed / np.array([sense.share for sense in mention.senses])
-    is_specific = bool(evidence.scene.bearing_on(mention.token, evidence.scene.specific))
-    is_shown = (is_specific or evidence.for_senses["fits_the_sentence"].any()) and (
-        moved.max() / moved.sum() >= SURE
-    )
-    return not is_shown
+    is_specific = evidence.scene.bearing_on(mention.token, evidence.scene.specific)
+    has_hint = is_specific or evidence.for_senses["fits_the_sentence"].any()
+    return not (has_hint and moved.max() / moved.sum() >= SURE)
 
 
 def _risk(evidence: SenseEvidence, chances: Chances) -> Risk | None:
     """No reader doubts "a baseball bat inside a cave", yet models draw the animal as well."""
     mention, intended = evidence.mention, chances.likeliest
     is_named = chances.is_settled and evidence.for_senses["is_named"][intended]
-    is_stated = chances.stated is not None
-    if (
-        not (is_stated or (is_named and evidence.is_in_short_scene))
-        or mention.is_name
-        or chances.none >= 0.5
-    ):
+    is_clear = chances.stated is not None or (is_named and evidence.is_in_short_scene)
+    if not (is_clear and _is_drawn(evidence, chances)) or mention.is_name:
         return None
-    rivals = [n for n, s in enumerate(mention.senses) if n != intended and s.share >= _COMMON_SHARE]
-    parts = {rival: evidence.part_played(rival, intended) for rival in rivals}
+    parts = {n: evidence.part_played(n, intended) for n in _common_rivals(evidence, chances)}
     # An encoder takes "not the animal" for a mention of the animal.
     if mention.is_head and not (is_named or mention.is_compound_head):
         parts |= {n: math.inf for n, s in enumerate(mention.senses) if s.id in evidence.denied}
-    if not mention.is_head and chances.stated is None:
-        return None
     rival = max(parts, key=lambda rival: parts[rival], default=None)
     if rival is None or parts[rival] < _INVITING_PART:
         return None
-    senses = mention.readings[intended], mention.readings[rival]
-    return Risk(mention.span, mention.start, mention.end, *senses)
+    return Risk(*mention.place, mention.readings[intended], mention.readings[rival])
+
+
+def _is_drawn(evidence: SenseEvidence, chances: Chances) -> bool:
+    return chances.none < 0.5 and (evidence.mention.is_head or chances.stated is not None)
 
 
 def _senses(evidence: SenseEvidence, chances: Chances, vocabulary: Vocabulary) -> WordSenses:
     mention = evidence.mention
     overall = np.floor(1000 * chances.listed * (1 - chances.none)) / 1000
-    ruled_out = [
-        sense.id in evidence.denied or (chances.is_settled and chance < 1 - SURE)
-        for sense, chance in zip(mention.senses, chances.listed, strict=True)
-    ]
-    is_drawn = chances.none < 0.5 and (mention.is_head or chances.stated is not None)
+    ruled_out = tuple(
+        mention.readings[n]
+        for n, sense in enumerate(mention.senses)
+        if sense.id in evidence.denied or (chances.is_settled and chances.listed[n] < 1 - SURE)
+    )
+    is_judged = _is_drawn(evidence, chances) and bool(_common_rivals(evidence, chances))
     is_kept = vocabulary.protects(mention.parsed.prompt, mention.start, mention.end)
     return WordSenses(
         mention.word,
-        mention.span,
-        mention.start,
-        mention.end,
+        *mention.place,
         mention.readings,
         {r.id: round(float(x), 3) for r, x in zip(mention.readings, overall, strict=True)},
         meant=mention.readings[chances.likeliest] if chances.is_settled else None,
-        ruled_out=tuple(r for r, is_out in zip(mention.readings, ruled_out, strict=True) if is_out),
-        worth_judging=is_drawn and _has_common_rival(evidence, chances) and not is_kept,
+        ruled_out=ruled_out,
+        worth_judging=is_judged and not is_kept,
     )

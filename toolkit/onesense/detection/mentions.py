@@ -43,6 +43,10 @@ class Mention:
     def span(self) -> str:
         return self.parsed.prompt[self.start : self.end]
 
+    @property
+    def place(self) -> tuple[str, int, int]:
+        return self.span, self.start, self.end
+
     @cached_property
     def readings(self) -> tuple[Reading, ...]:
         """The senses, with ids and a group that stay apart from those of a prompt's other words."""

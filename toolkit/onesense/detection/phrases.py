@@ -51,7 +51,7 @@ class Phrase:
     @property
     def earlier(self) -> list["Phrase"]:
         """The phrases before it that are within reach, nearest first."""
-        return self.parsed.phrases[max(self.index - REACH + 1, 0) : self.index][::-1]
+        return [self.at(-step) for step in range(1, min(REACH, self.index + 1))]
 
     @property
     def is_break(self) -> bool:

@@ -1,13 +1,18 @@
 """What a prompt depicts, as opposed to how it is to be drawn."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
+from onesense.detection.denials import Denial, find_denials
 from onesense.detection.phrases import Parse
 from onesense.detection.tokens import Tag, Token
 
 _CONTENT = (Tag.NOUN, Tag.ADJECTIVE, Tag.VERB, Tag.ING, Tag.PARTICIPLE)
+# The encoder reads 64 tokens, and a word's own sentence says most about it.
+_MOST_CHARACTERS = 200
+SENTENCE_END = re.compile(r"[.!?;](?!\S)|\n")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +30,8 @@ class Scene:
     specific: list[Token]
     owners: dict[int, Token]
     subject: Token | None
+    denials: list[Denial]
+    readable: str
 
     def bearing_on(self, noun: Token, tokens: list[Token]) -> list[Token]:
         """The tokens that say something about a noun: not "wooden" in "a bat on a wooden box"."""
@@ -34,8 +41,23 @@ class Scene:
             if token.lemma != noun.lemma and self.owners.get(token.start, noun) is noun
         ]
 
+    def text_around(self, word: Token) -> str:
+        """What the text encoder reads for a word. A short prompt's words share one text."""
+        text, start, end = self.readable, 0, len(self.readable)
+        if len(_tidy(text)) > _MOST_CHARACTERS:
+            start = max((m.end() for m in SENTENCE_END.finditer(text, 0, word.start)), default=0)
+            end = stop.start() if (stop := SENTENCE_END.search(text, word.end)) else end
+        if len(_tidy(text[start:end])) > _MOST_CHARACTERS:
+            # On a grid, so that neighbouring words still share a text.
+            step = _MOST_CHARACTERS // 2
+            first = start + max(0, (word.start - start - step // 2) // step * step)
+            start = text.rfind(" ", start, first) + 1 or start
+            end = min(end, text.find(" ", max(first + 2 * step, word.end)) % (len(text) + 1))
+        return _tidy(text[start:end])
+
 
 def read_scene(parsed: Parse) -> Scene:
+    denials = find_denials(parsed)
     styling = {token.start for token in _style_words(parsed)}
     tags = [
         [token for token in tokens if _is_content(token) and token.start not in styling]
@@ -54,6 +76,8 @@ def read_scene(parsed: Parse) -> Scene:
         specific=[token for token in depicted if not token.among("neutral")],
         owners=dict([*_qualities(parsed), *_errands(parsed)]),
         subject=next((token for token in nouns if token.start in starts), None),
+        denials=denials,
+        readable=_readable_text(parsed, denials),
     )
 
 
@@ -94,3 +118,23 @@ def _style_words(parsed: Parse) -> Iterator[Token]:
             yield from phrase.own_tokens
         if phrase.head.is_style and not (phrase.among("medium") and phrase.index == 0):
             yield from phrase.modifiers
+
+
+def _readable_text(parsed: Parse, denials: list[Denial]) -> str:
+    """The prompt at the same offsets, less syntax, credits, lettering and what it denies.
+
+    An encoder takes "not the animal" for a mention of the animal. JSON keys stay: "bird": "crane".
+    """
+    text = list(parsed.syntax.prose)
+    for part in parsed.syntax.parts:
+        if part.kind == "structure" and not part.text.startswith("\\"):
+            text[part.start : part.end] = "." + re.sub(r"[\W_]", " ", part.text[1:])
+    unread = [segment for segment in parsed.segments if segment.role in ("credit", "lettering")]
+    for start, end in [(s.start, s.end) for s in unread] + [(d.start, d.end) for d in denials]:
+        text[start:end] = " " * (end - start)
+    return "".join(text)
+
+
+def _tidy(text: str) -> str:
+    spaced = " ".join(text.lower().split())
+    return re.sub(r"(?: ?[,.])+", lambda marks: marks[0].strip()[0], spaced).strip(",. ")

@@ -6,7 +6,7 @@ import numpy as np
 
 from onesense.detection import sense_grammar as grammar
 from onesense.detection.fitted import chance, log_odds
-from onesense.detection.sense_evidence import SenseEvidence
+from onesense.detection.sense_evidence import GRAMMAR_HINTS, SenseEvidence
 from onesense.detection.sense_vectors import Vectors
 
 # A sense that leads by less than this cosine is within the encoder's noise.
@@ -38,7 +38,7 @@ class Chances:
 
 
 def chances_from(evidence: SenseEvidence) -> Chances:
-    mention, model = evidence.mention, "model" if evidence.encode else "rules"
+    mention, model = evidence.mention, evidence.model
     none = chance(f"{model}.none", evidence.for_none)
     allowed = np.array([sense.id not in evidence.denied for sense in mention.senses])
     shares = np.array([sense.share for sense in mention.senses], np.float32)
@@ -61,20 +61,15 @@ def chances_from(evidence: SenseEvidence) -> Chances:
 def _says_nothing(evidence: SenseEvidence, usual: int) -> bool:
     """Both the grammar and the encoder must find nothing, since either may miss a hint."""
     mention, scene = evidence.mention, evidence.scene
-    phrase = mention.phrase
-    hints = ("is_named", "fits_the_sentence", "shared_words")
     return not (
         scene.bearing_on(mention.token, scene.specific)
-        or (
-            evidence.denials
-            and any(denial.is_absent or denial.corrects for denial in evidence.denials)
-        )
+        or any(denial.is_absent or denial.corrects for denial in scene.denials)
         or mention.is_tied
         or mention.is_name
         or grammar.may_be_a_name(mention)
-        or (phrase and phrase.is_possessed)
+        or (mention.phrase and mention.phrase.is_possessed)
         or mention.parsed.lettering
         or (mention.before and not evidence.encode)
-        or any(np.ptp(evidence.for_senses[hint]) for hint in hints)
+        or any(np.ptp(evidence.for_senses[hint]) for hint in GRAMMAR_HINTS)
         or evidence.lead_over(usual) >= _LEAST_LEAD
     )

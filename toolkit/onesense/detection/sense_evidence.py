@@ -1,12 +1,12 @@
 """What speaks for each sense of a homonym, and for none of them: grammar, and the encoder."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import SupportsFloat
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from onesense.detection import sense_grammar as grammar
 from onesense.detection.denials import Denial, is_denied
@@ -19,34 +19,40 @@ from onesense.detection.sense_vectors import Encode, Vectors, any_caption, capti
 _SCALE = 10
 _SHORT_SCENE = 10  # Specific words.
 _NEARBY = 40  # Characters.
+GRAMMAR_HINTS = ("is_named", "fits_the_sentence", "shared_words")
 
 
 @dataclass(frozen=True)
 class SenseEvidence:
-    """`context` is the text that is read for the word. Without `encode`, grammar alone speaks."""
+    """One use of one word. Without `encode`, grammar alone speaks."""
 
     mention: Mention
     scene: Scene
-    denials: Sequence[Denial]
-    context: str
-    encode: Encode | None
+    encode: Encode | None = None
+
+    @property
+    def model(self) -> str:
+        """Whose fitted weights apply."""
+        return "model" if self.encode else "rules"
+
+    @cached_property
+    def context(self) -> str:
+        return self.scene.text_around(self.mention.token)
 
     @cached_property
     def for_senses(self) -> dict[str, Vectors]:
         """Each kind of evidence, with a number for each sense."""
         mention, senses = self.mention, self.mention.senses
-        found = {
+        found: dict[str, ArrayLike] = {
             "usual": np.log([sense.share for sense in senses]),
             "is_named": [grammar.is_named(mention, sense) for sense in senses],
             "fits_the_sentence": [grammar.fits_the_sentence(mention, sense) for sense in senses],
-            "shared_words": [
-                min(grammar.shared_words(mention, s, self._others), 2) for s in senses
-            ],
+            "shared_words": np.minimum(self._shared_words, 2),
         }
         if self.encode:
             denied = self.encode(self.corrections) if self.corrections else self._senses[:0]
             # The more words share a vector, the less each moves it.
-            found["scene"] = self._likeness(self._prompt) * self._length
+            found["scene"] = self._likeness(self._prompt) * math.log1p(len(self._other_words))
             found["bare_word"] = self._likeness(self._bare_word)
             found["denied_thing"] = self._likeness(denied.sum(0))
         return {name: np.array(values, np.float32) for name, values in found.items()}
@@ -63,7 +69,7 @@ class SenseEvidence:
             "has_no_article": bool(phrase and not phrase.opener and not phrase.is_plural),
             "is_subject": mention.token is self.scene.subject,
             "is_named": self.for_senses["is_named"].any(),
-            "words": self._length,
+            "words": math.log1p(len(self._other_words)),
         }
         if self.encode:
             found["nearest_sense"] = self._likeness(self._prompt).max()
@@ -81,8 +87,9 @@ class SenseEvidence:
     @property
     def _own_denials(self) -> list[Denial]:
         """In a long prompt, "no buildings" is not said of each word that can be a building."""
-        follows = (d for d in self.denials if 0 <= d.start - self.mention.end <= _NEARBY)
-        return list(self.denials if self.is_in_short_scene else (d for d in follows if d.corrects))
+        denials = self.scene.denials
+        follows = [d for d in denials if d.corrects and 0 <= d.start - self.mention.end <= _NEARBY]
+        return denials if self.is_in_short_scene else follows
 
     @property
     def corrections(self) -> list[str]:
@@ -92,9 +99,8 @@ class SenseEvidence:
 
     def lead_over(self, sense: int) -> float:
         """By how much the scene favours another sense, once half the word's own lean is gone."""
-        others = grammar.lemmas(self.context) - grammar.lemmas(self.mention.span)
-        if not self.encode or others <= words("medium"):  # "A photo of" only adds to that lean.
-            return 0.0
+        if not self.encode or self._other_words <= words("medium"):
+            return 0.0  # "A photo of" only adds to that lean.
         likeness = self._senses @ (self._prompt - self._bare_word / 2)
         return float(np.delete(likeness, sense).max() - likeness[sense])
 
@@ -112,19 +118,19 @@ class SenseEvidence:
     def part_played(self, rival: int, intended: int) -> float:
         """How much of the prompt's vector the rival makes up, beside the intended sense."""
         if not self.encode:
-            mention = self.mention
-            return float(grammar.shared_words(mention, mention.senses[rival], self._others))
+            return float(self._shared_words[rival])
         parts = np.array([self._senses[rival], self._senses[intended], any_caption()])
         return float(np.linalg.lstsq(parts.T, self._prompt, rcond=None)[0][0])
 
     @cached_property
-    def _others(self) -> set[str]:
+    def _shared_words(self) -> list[int]:
         bearing = self.scene.bearing_on(self.mention.token, self.scene.content)
-        return {token.lemma for token in bearing if not is_denied(token, self.denials)}
+        said = {token.lemma for token in bearing if not is_denied(token, self.scene.denials)}
+        return [grammar.shared_words(self.mention, sense, said) for sense in self.mention.senses]
 
     @cached_property
-    def _length(self) -> float:
-        return math.log1p(len(grammar.lemmas(self.context) - grammar.lemmas(self.mention.span)))
+    def _other_words(self) -> frozenset[str]:
+        return grammar.lemmas(self.context) - grammar.lemmas(self.mention.span)
 
     @cached_property
     def _senses(self) -> Vectors:

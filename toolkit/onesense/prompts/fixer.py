@@ -39,10 +39,13 @@ def fix(
     """What the guard would send, with nobody to ask.
 
     A word of which the scene says nothing takes its usual sense in place, as a guess. A duplication
-    risk is spelled out. With `steer`, the rivals of each fix are added to `negative_prompt`. A
-    prompt of one ambiguous word is expanded by the language model, with `seed`. A word whose scene
-    only leans to a sense is left `unresolved`, as are open structure and identity.
-    A failed language model, or a prompt that cannot be read, gives a note and no error.
+    risk is spelled out. A word whose scene only leans to a sense is left `unresolved`, as are open
+    structure and identity. A failed language model, or a prompt that cannot be read, gives a note.
+
+    Args:
+        negative_prompt, steer: With `steer`, the rivals of each fix are added to it.
+        seed, rewriting: For the language model, which expands a prompt of one ambiguous word.
+        detection, runtime, vocabulary: As for `examine`.
     """
     limits.check_prompt(prompt)
     limits.check_prompt(negative_prompt or "", "The negative prompt")
@@ -63,7 +66,8 @@ class Fixer:
         check_seed(self.seed)
 
     def fix(self, prompt: str, negative_prompt: str | None, steer: bool) -> Fix:
-        findings, notes = self._examine(prompt)
+        findings = self._examine(prompt)
+        notes = findings.notes
         unchanged = Fix(prompt, prompt, negative_prompt, (), findings.ambiguities, notes)
         if self.action == "report" or (findings.notes and self.action != "ask"):
             return replace(unchanged, notes=(*notes, *map(str, findings.risks)))
@@ -91,14 +95,13 @@ class Fixer:
         unresolved = tuple(found for found in findings.ambiguities if found not in answered)
         return replace(fixed, unresolved=unresolved, notes=(*notes, *fixed.notes))
 
-    def _examine(self, prompt: str) -> tuple[Findings, tuple[str, ...]]:
+    def _examine(self, prompt: str) -> Findings:
         try:
-            findings = examine(prompt, self.detection, self.runtime)
+            return examine(prompt, self.detection, self.runtime)
         except Exception as error:
             if self.detection.detector != "lm" and not isinstance(error, OnesenseError):
                 raise
-            return Findings(prompt), (f"The prompt was not checked. {error}",)
-        return findings, findings.notes
+            return Findings(prompt, notes=(f"The prompt was not checked. {error}",))
 
     def _expanded(self, unchanged: Fix) -> Fix:
         prompt = unchanged.original

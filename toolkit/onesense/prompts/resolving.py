@@ -7,16 +7,16 @@ from functools import lru_cache
 
 from onesense.core import limits
 from onesense.core.errors import ItemError, OnesenseError, unknown
+from onesense.core.nouns import Case
 from onesense.core.runtime import Runtime
 from onesense.core.vocabulary import VocabularySource
 from onesense.detection import Detection, detect_if_readable, examine
 from onesense.models.cache import PROCESS_MODELS
 from onesense.prompts.editing.fixes import Fix
 from onesense.prompts.editing.settling import settle
-from onesense.prompts.questions import answer_joins
 from onesense.prompts.questions.answers import answers_to, given_answers, says_nothing
 from onesense.prompts.questions.clarifying import ask_about_each, converse
-from onesense.prompts.questions.users import TerminalUser, User
+from onesense.prompts.questions.users import AnsweredUser, TerminalUser, User
 from onesense.prompts.rewording import expansion
 from onesense.prompts.rewriter import Rewriter, RewriteSpec
 from onesense.prompts.rewriting_options import (
@@ -54,6 +54,9 @@ def expand(
     """An English prompt with its scene made concrete. The same seed gives the same scene.
 
     Style tags, artists, weights, flags and a negative section stay as they were typed.
+
+    Args:
+        rewriting, runtime: The language model and its instruction, and where it runs.
     """
     limits.check_prompt(prompt)
     if not prompt.strip():
@@ -74,13 +77,20 @@ def clarify(
     runtime: Runtime | None = None,
     vocabulary: VocabularySource = None,
 ) -> str:
-    """Ask `user`, by default the person at the terminal, and return the prompt with the answers.
+    """Ask about a prompt, and return it with the answers.
 
-    `join` is "replace" (in place), "concatenate" (appended), "paraphrase" or "rewrite".
+    Args:
+        user: Who is asked. By default, the person at the terminal.
+        join: "replace" (in place), "concatenate" (appended), "paraphrase" or "rewrite".
+        detection, runtime, vocabulary: As for `examine`.
+        rewriting: Where questions come from, and the model that joins the answers.
     """
     user, runtime = user or TerminalUser(), runtime or Runtime()
     clarifier = resolve_clarifier(rewriting, None)
-    needs = _needs(join) | needed_parts(["clarifier"], clarifier, []) - {"user_model"}
+    if join not in JOINS:
+        raise unknown("way to join answers", join, JOINS)
+    strategy = strategy_named(JOINS[join])
+    needs = set(strategy.NEEDS) | needed_parts(["clarifier"], clarifier, []) - {"user_model"}
     rewriter = rewriter_for(rewriting, runtime, *sorted(needs))
     findings = examine(prompt, detection, runtime, vocabulary=vocabulary)
     found = findings.ambiguities
@@ -91,12 +101,12 @@ def clarify(
         answers = answers_to(dialogue, found or detect_if_readable(prompt))
     if join == "replace" or not answers:
         return settle(findings.parsed, answers, steer=False).prompt
-    texts = [answer.text for answer in answers]
+    case, answered = Case(prompt, prompt, "prompt", ()), AnsweredUser([a.text for a in answers])
     try:
-        return getattr(answer_joins, join)(prompt, texts, 0, rewriter)
+        return strategy.rewrite(case, 0, answered, rewriter).text
     except ItemError as error:
         logger.warning("The answers were appended instead: %s.", error)
-        return answer_joins.concatenate(prompt, texts)
+        return strategy_named("clarified").rewrite(case, 0, answered, rewriter).text
 
 
 def apply_answers(
@@ -111,9 +121,11 @@ def apply_answers(
 ) -> Fix:
     """`clarify` for answers that are already known, as from a form. No language model rewrites.
 
-    An answer is one of the readings that `detect` lists, or the writer's own words, which qualify
-    the first word or person that they fit, unless `answers` maps each span to its answer.
-    With `steer`, the senses that were not chosen are added to `negative_prompt`.
+    Args:
+        answers: Readings that `detect` lists, or the writer's own words, which qualify the first
+            word or person that they fit. A mapping gives the answer for each span.
+        negative_prompt, steer: With `steer`, the senses that were not chosen are added to it.
+        detection, runtime, vocabulary: As for `examine`.
     """
     answers = [answers] if isinstance(answers, str) else answers
     limits.check_limit("There are too many answers", len(answers), _MOST_ANSWERS)
@@ -128,9 +140,3 @@ def apply_answers(
     fixed = settle(findings.parsed, given, steer=steer, negative_prompt=negative_prompt)
     answered = [answer.about for answer in given]
     return replace(fixed, unresolved=tuple(a for a in found if a not in answered))
-
-
-def _needs(join: str) -> set[str]:
-    if join not in JOINS:
-        raise unknown("way to join answers", join, JOINS)
-    return set(strategy_named(JOINS[join]).NEEDS)

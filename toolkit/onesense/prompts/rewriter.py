@@ -1,33 +1,39 @@
 """The settings and models that strategies share."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING, TypeVar
+from functools import lru_cache
+from typing import Literal, TypeVar
 
+from onesense.core.errors import ItemError
 from onesense.core.fallbacks import collecting_fallbacks, note_fallbacks
 from onesense.core.nouns import Case
 from onesense.core.runtime import Runtime
 from onesense.core.vocabulary import BUILT_IN, Vocabulary
+from onesense.detection import detect_if_readable
+from onesense.detection.chat import after_examples
 from onesense.models.cache import ModelCache
 from onesense.models.language import LanguageModel, load_language_model
-from onesense.models.weights import Weights
+from onesense.models.messages import Reply, Sampling
+from onesense.models.weights import Weights, loading
 from onesense.prompts.editing.noun_phrases import WORDING
-from onesense.prompts.questions.few_shot import continue_shots
-from onesense.prompts.questions.proposals import Clarifier, from_detection
+from onesense.prompts.questions.few_shot import Mode, Shot, continue_shots
 from onesense.prompts.rewording.expansion import Expansion
 from onesense.prompts.rewording.instructed import Instructed
-from onesense.prompts.rewording.translation import (
-    Translator,
-    is_chat_model,
-    translate_by_chat,
-    translate_by_seq2seq,
-)
-
-if TYPE_CHECKING:
-    from onesense.models.local.seq2seq import Seq2SeqModel
 
 Loaded = TypeVar("Loaded")
+Source = Literal["readings", "detector", "few-shot"]
+_TRANSLATE = "Translate the user's text into English. Reply with the translation alone."
+_GREEDY = Sampling(temperature=0.0, top_p=1.0, max_tokens=200)
+
+
+@dataclass(frozen=True)
+class Clarifier:
+    """Where questions come from: the case's own readings, detection, or a language model."""
+
+    source: Source = "readings"
+    mode: Mode = "setups"
+    shots: tuple[Shot, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +72,7 @@ class Rewriter:
         assert clarifier
         if clarifier.source == "few-shot":
             return continue_shots(prompts, clarifier.shots, clarifier.mode, self.language_model)
-        return [from_detection(prompt, clarifier.mode, self.vocabulary) for prompt in prompts]
+        return [self._detected(prompt, clarifier.mode) for prompt in prompts]
 
     def proposals(self, prompt: str) -> list[str]:
         found, fallbacks = self._proposed(prompt)
@@ -77,19 +83,10 @@ class Rewriter:
     def language_model(self) -> LanguageModel:
         return self._model("lm", load_language_model)
 
-    @property
-    def paraphraser(self) -> "Seq2SeqModel":
+    def paraphrases(self, text: str) -> Iterable[Reply]:
         from onesense.models.local.seq2seq import Seq2SeqModel
 
-        return self._model("paraphraser", Seq2SeqModel)
-
-    @property
-    def translator(self) -> Translator:
-        if self._model("translator", is_chat_model):  # Often the language model itself.
-            return partial(translate_by_chat, self._model("translator", load_language_model))
-        from onesense.models.local.seq2seq import Seq2SeqModel
-
-        return partial(translate_by_seq2seq, self._model("translator", Seq2SeqModel))
+        return self._model("paraphraser", Seq2SeqModel).paraphrases(text)
 
     def entails(self, premise: str, hypothesis: str) -> bool:
         from onesense.models.local.entailment import EntailmentModel
@@ -97,10 +94,29 @@ class Rewriter:
         return self._model("user_model", EntailmentModel).entails(premise, hypothesis)
 
     def translate(self, text: str, language: str) -> str:
-        return text if language == "en" else self.translator(text, language)
+        """Into English. Raises ItemError where there is no usable translation."""
+        if language == "en":
+            return text
+        if self._model("translator", _is_chat_model):  # Often the language model itself.
+            model = self._model("translator", load_language_model)
+            english = model.chat(after_examples(_TRANSLATE, (), text), _GREEDY, 0).answer()
+        else:
+            from onesense.models.local.seq2seq import Seq2SeqModel
+
+            english = self._model("translator", Seq2SeqModel).to_english(text, language).answer()
+        letters = [character for character in english if character.isalpha()]
+        if 2 * sum(letter.isascii() for letter in letters) <= len(letters):
+            raise ItemError("the translation is not in English")
+        return " ".join(english.split())
 
     def in_english(self, case: Case) -> str:
         return case.translation or self.translate(case.text, case.language)
+
+    def _detected(self, prompt: str, mode: Mode) -> list[str]:
+        readings = [r for a in detect_if_readable(prompt, self.vocabulary) for r in a.readings]
+        if mode == "setups":
+            return [reading.phrase for reading in readings]
+        return [reading.question for reading in readings[: 1 if mode == "question" else None]]
 
     def _propose(self, prompt: str) -> tuple[list[str], Collection[str]]:
         with collecting_fallbacks() as fallbacks:
@@ -110,3 +126,13 @@ class Rewriter:
         weights = getattr(self.spec, part)
         key = load, weights, self._runtime
         return self._models.get(key, lambda: load(weights, self._runtime))
+
+
+def _is_chat_model(weights: Weights, runtime: Runtime) -> bool:
+    if weights.url:
+        return True
+    from transformers import AutoConfig
+
+    with loading(weights):
+        config = AutoConfig.from_pretrained(weights.name, revision=weights.hub_revision)
+    return not getattr(config, "is_encoder_decoder", False)

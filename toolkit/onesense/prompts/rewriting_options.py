@@ -12,18 +12,16 @@ from onesense.core.runtime import Runtime
 from onesense.models.language import DEFAULT_LANGUAGE_MODEL
 from onesense.models.servers.request_fields import RequestFields
 from onesense.models.weights import Precision, Quantization, Weights, pin, with_precision
-from onesense.prompts.questions.answer_joins import DEFAULT_PARAPHRASER, MERGING
 from onesense.prompts.questions.few_shot import Mode, read_shots
-from onesense.prompts.questions.proposals import Clarifier, Source
 from onesense.prompts.rewording.expansion import Expansion
-from onesense.prompts.rewording.translation import DEFAULT_TRANSLATOR
-from onesense.prompts.rewriter import RewriteSpec
+from onesense.prompts.rewriter import Clarifier, RewriteSpec, Source
+from onesense.prompts.strategies.rewritten import MERGING
 
 _DEFAULT_MODELS = {
     "lm": DEFAULT_LANGUAGE_MODEL,
     "user_model": "cross-encoder/nli-deberta-v3-small",
-    "paraphraser": DEFAULT_PARAPHRASER,
-    "translator": DEFAULT_TRANSLATOR,
+    "paraphraser": "google/flan-t5-base",
+    "translator": "google/madlad400-3b-mt",
 }
 
 
@@ -31,9 +29,16 @@ _DEFAULT_MODELS = {
 class Rewriting:
     """How prompts are rewritten. None keeps the run's stored value, or else the default.
 
-    `translator="lm"` translates with the language model. `template` is your own instruction for
-    expanding. "{prompt}" in it stands for the scene; without that, it is the system message.
-    `lm_fields` are added to each request to `lm_url`.
+    Args:
+        lm, lm_url: The language model, and the server that has it, if any.
+        lm_quantize, lm_precision: How it is loaded on this machine.
+        lm_fields: Added to each request to `lm_url`.
+        clarifier, mode: Where questions come from, and whether it offers one, several or setups.
+        shots: A file of examples for the clarifier "few-shot".
+        user_model: The entailment model that a simulated user reads questions with.
+        paraphraser, translator: Those models. The translator "lm" is the language model.
+        template: Your own instruction for expanding. "{prompt}" in it stands for the scene;
+            without that, it is the system message.
     """
 
     lm: str | None = None
@@ -111,10 +116,8 @@ def resolve_clarifier(asked: Rewriting, stored: Clarifier | None) -> Clarifier:
     mode = asked.mode or (stored.mode if stored else "question")
     if source == "detector":
         return Clarifier(source, mode)
-    keeps_shots = stored and stored.shots and not asked.shots
-    return Clarifier(
-        source, mode, stored.shots if stored and keeps_shots else read_shots(asked.shots, mode)
-    )
+    kept = stored.shots if stored and not asked.shots else ()
+    return Clarifier(source, mode, kept or read_shots(asked.shots, mode))
 
 
 def _weights(part: str, asked: Rewriting, spec: RewriteSpec, runtime: Runtime | None) -> Weights:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypedDict
 
 from onesense.detection import Ambiguity
-from onesense.detection.ambiguity import AmbiguityJson
+from onesense.detection.ambiguity import AmbiguityJson, in_shape
 
 ChangeKind = Literal["lexical", "risk", "identity", "statement", "expansion"]
 
@@ -31,9 +31,10 @@ class FixJson(TypedDict):
 class Change:
     """`span`, which is `original[start:end]`, became `replacement`.
 
-    The span takes in an article that had to change. It is empty for an added statement, and equal
-    to the replacement where only `rivals` were added to the negative prompt. It is a `guess` where
-    the scene said nothing either way, and the word took its usual sense.
+    Args:
+        span: Takes in an article that had to change. It is empty for an added statement, and equal
+            to the replacement where only `rivals` were added to the negative prompt.
+        guess: The scene said nothing either way, and the word took its usual sense.
     """
 
     kind: ChangeKind
@@ -55,10 +56,12 @@ class Change:
 
 @dataclass(frozen=True)
 class Fix:
-    """What to send to an image model in place of `original`.
+    """The `prompt` and `negative_prompt` to send to an image model in place of `original`.
 
-    `unresolved` is what is still open, with offsets into `original`. `notes` say what could not be
-    done, such as checking a prompt in another language.
+    Args:
+        changes: What was changed, with offsets into `original`.
+        unresolved: What is still open, likewise.
+        notes: What could not be done, such as checking a prompt in another language.
     """
 
     original: str
@@ -69,21 +72,4 @@ class Fix:
     notes: tuple[str, ...] = ()
 
     def as_json(self) -> FixJson:
-        return {
-            "prompt": self.prompt,
-            "negative_prompt": self.negative_prompt,
-            "changes": [
-                ChangeJson(
-                    kind=change.kind,
-                    span=change.span,
-                    start=change.start,
-                    end=change.end,
-                    replacement=change.replacement,
-                    rivals=list(change.rivals),
-                    guess=change.guess,
-                )
-                for change in self.changes
-            ],
-            "unresolved": [ambiguity.as_json() for ambiguity in self.unresolved],
-            "notes": list(self.notes),
-        }
+        return in_shape(self, FixJson)

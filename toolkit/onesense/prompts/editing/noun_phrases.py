@@ -44,18 +44,16 @@ class NounPhrase:
             return self
         stem, hyphen, noun = self.head.rpartition("-")
         plural = noun if noun.endswith(("fish", "craft")) else inflect(noun, "NNS")
-        return replace(
-            self, article="some", head=stem + hyphen + plural.replace("persons", "people")
-        )
+        plural = plural.replace("persons", "people")
+        return replace(self, article="some", head=stem + hyphen + plural)
 
     def in_singular(self) -> "NounPhrase":
         """Itself where there is none, as for "trousers"."""
         singular = look_up(self.head.casefold()).noun
-        if not self.is_plural or not singular or singular == self.head.casefold():
-            return self
-        return (
-            self if self.head in word_list("plural") else replace(self, article="a", head=singular)
-        )
+        has_one = singular != self.head.casefold() and self.head not in word_list("plural")
+        if self.is_plural and singular and has_one:
+            return replace(self, article="a", head=singular)
+        return self
 
 
 def read_noun_phrase(text: str) -> NounPhrase:

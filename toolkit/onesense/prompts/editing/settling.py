@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from onesense.core.nouns import Reading
 from onesense.core.prompt_syntax import Edit, Syntax
@@ -12,25 +13,24 @@ from onesense.detection.denials import find_denials
 from onesense.detection.lexicon import words as word_list
 from onesense.detection.phrases import Parse
 from onesense.detection.tokens import Tag
-from onesense.prompts.editing.clauses import add_clause
+from onesense.prompts.editing.edits import Place, add_clause, place_of, qualify, rename
 from onesense.prompts.editing.fixes import Change, ChangeKind, Fix
-from onesense.prompts.editing.noun_phrases import (
-    WORDING,
-    NounPhrase,
-    has_word,
-    read_noun_phrase,
-    short_name,
-)
-from onesense.prompts.editing.replacing import Place, place_of, qualify, rename
+from onesense.prompts.editing.noun_phrases import WORDING, has_word, read_noun_phrase, short_name
 from onesense.prompts.editing.steering import merge_negative, rival_terms
-from onesense.prompts.questions.answers import Answer, looks_in, own_looks, own_name, sense_named
+from onesense.prompts.questions.answers import (
+    Answer,
+    Around,
+    looks_in,
+    own_looks,
+    own_name,
+    sense_named,
+)
 from onesense.prompts.rewording.words import words
 
 _LAST_ADJECTIVES = ("skinned", "male")
 
 
-@dataclass(frozen=True)
-class _Sense:
+class _Sense(NamedTuple):
     """A word that is meant as `intended`, and not as any of `rivals`."""
 
     word: str
@@ -103,7 +103,7 @@ def _in_place(
         if about and about.kind == "lexical" and parsed.syntax.is_prose(about.start, about.end):
             yield _sense_draft(parsed, about, answer, wording), [answer]
         elif described := _looks(parsed.syntax, answer):
-            looks[described[0]].append((*described[1:], answer))
+            looks[described[0]].append((*described[1], answer))
         else:
             yield _Draft("statement", ()), [answer]
     for person, given in looks.items():
@@ -125,9 +125,7 @@ def _sense_draft(parsed: Parse, about: Ambiguity, answer: Answer, wording: int) 
         name = short_name(about.span, intended, wording)
         place = _with_rivals_kind(place, sense)
         if answer.text not in (intended.phrase, intended.description):  # "the wooden one"
-            said = [
-                w for w in words(answer.text) if w in word_list("material") | word_list("colour")
-            ]
+            said = [w for w in words(answer.text) if w in word_list("material", "colour")]
             name = replace(name, modifiers=tuple(dict.fromkeys([*said, *name.modifiers])))
         # Someone who picked a phrase gets it, where it has their word and the sentence has room.
         is_whole = wording < WORDING or has_word(intended.phrase, about.span)
@@ -136,21 +134,20 @@ def _sense_draft(parsed: Parse, about: Ambiguity, answer: Answer, wording: int) 
     if name is None or (place.is_verb and not place.is_whole_prompt):
         return _Draft("lexical", (), sense)
     kept = Edit(about.start, about.end, about.span)
-    edits = rename(place, name) or (_more_fully(place, name, intended) if intended else [])
+    edits = rename(place, name) or (_more_fully(place, name.text, intended) if intended else [])
     return _Draft("lexical", edits or [kept], sense, answer.is_guess)
 
 
-def _more_fully(place: Place, name: NounPhrase, sense: Reading) -> list[Edit]:
+def _more_fully(place: Place, name: str, sense: Reading) -> list[Edit]:
     """Where the name is there already, the phrase may add to it: "a wooden baseball bat"."""
     phrase = read_noun_phrase(sense.phrase)
-    return rename(place, phrase) if name.text in phrase.text and not phrase.tail else []
+    return rename(place, phrase) if name in phrase.text and not phrase.tail else []
 
 
 def _with_rivals_kind(place: Place, sense: _Sense) -> Place:
     """Whoever means the animal by "a baseball bat" does not mean its "baseball" either."""
-    kinds = {
-        word for rival in sense.rivals for word in short_name(sense.word, rival).modifiers[-1:]
-    }
+    names = (short_name(sense.word, rival) for rival in sense.rivals)
+    kinds = {word for name in names for word in name.modifiers[-1:]}
     kinds -= set(short_name(sense.word, sense.intended).modifiers)
     last = place.modifiers[-1] if place.modifiers else None
     if last and last.tag is Tag.NOUN and last.text in kinds and not last.among("material"):
@@ -162,23 +159,17 @@ def _risk_draft(parsed: Parse, risk: Risk, wording: int) -> _Draft:
     place = place_of(parsed, risk.start, risk.end)
     name, edits = short_name(risk.span, risk.intended, wording), []
     # "A cricket bat" says more than the name would.
-    is_narrower = any(
-        t.tag is Tag.NOUN and t.text not in name.modifiers for t in place.modifiers[-1:]
-    )
-    is_narrower |= place.following is not None and place.following.text == "of"
+    kinds = {token.text for token in place.modifiers[-1:] if token.tag is Tag.NOUN}
+    is_narrower = kinds.difference(name.modifiers) or place.following.text == "of"
     if parsed.syntax.is_prose(risk.start, risk.end) and not (is_narrower or place.is_verb):
-        edits = rename(place, name) or _more_fully(place, name, risk.intended)
+        edits = rename(place, name) or _more_fully(place, name.text, risk.intended)
     return _Draft("risk", edits, _Sense(risk.span, risk.intended, (risk.rival,)))
 
 
-def _looks(
-    syntax: Syntax, answer: Answer
-) -> tuple[tuple[int, int], Sequence[str], Sequence[str]] | None:
+def _looks(syntax: Syntax, answer: Answer) -> tuple[tuple[int, int], Around] | None:
     """Where the person that an answer describes stands, and the words for before and after them."""
     about, statement = answer.about, looks_in(answer.text)
-    around: tuple[Sequence[str], Sequence[str]] | None = (
-        ((statement[1],), ()) if statement else None
-    )
+    around: Around | None = ((statement[1],), ()) if statement else None
     if about and about.kind == "identity":
         around = around or own_looks(about.span, answer.text)
         mentions = [] if about.span.casefold().startswith("some") else [(about.start, about.end)]
@@ -186,7 +177,7 @@ def _looks(
         person = rf"\b{re.escape(statement[0])}\b" if statement else "(?!)"
         mentions = [match.span() for match in re.finditer(person, syntax.prose, re.IGNORECASE)]
     if around and any(around) and len(mentions) == 1 and syntax.is_prose(*mentions[0]):
-        return mentions[0], *around
+        return mentions[0], around
     return None
 
 
@@ -217,8 +208,6 @@ def _change(syntax: Syntax, draft: _Draft, wanted: str | None) -> Change:
     start, end, sense = draft.start, draft.end, draft.sense
     edited = syntax.edited(draft.edits)
     replacement = edited[start : len(edited) - (len(syntax.text) - end)]
-    rivals: tuple[str, ...] = ()
-    if sense and wanted is not None:
-        rivals = rival_terms(sense.word, sense.intended, sense.rivals, wanted)
+    rivals = rival_terms(*sense, wanted) if sense and wanted is not None else ()
     span = syntax.text[start:end]
     return Change(draft.kind, span, start, end, replacement, rivals, draft.is_guess)

@@ -21,15 +21,16 @@ from onesense.prompts.editing.noun_phrases import (
 )
 from onesense.prompts.rewording.words import content_words, plain_words, words
 
+# The words that go before a noun, and those that go after it.
+Around = tuple[tuple[str, ...], tuple[str, ...]]
 _PREAMBLE = re.compile(r"^(?:i meant?|it['’]s|it is|like|as in)\s+", re.IGNORECASE)
 _IN_A_SENTENCE = re.compile(
     r"[,;:.!?]\s|n['’]t\b|\b(?:is|are|was|were|has|have|does|do|should|not|no|i|it|they|both)\b",
     re.IGNORECASE,
 )
 _SAID_OF_SOMEONE = re.compile(r"^(she|he|they)(?:['’](?:s|re)| is| are)\s+", re.IGNORECASE)
-_GENDERS = {"she": "female", "woman": "female", "women": "female"} | dict.fromkeys(
-    ("he", "man", "men"), "male"
-)
+_GENDERS = dict.fromkeys(("she", "woman", "women"), "female")
+_GENDERS |= dict.fromkeys(("he", "man", "men"), "male")
 _ABOUT_PEOPLE = ("female", "male", "other_gender", "age_word", "aged_person", "skin_word")
 _LOOKS = re.compile(
     r"(?:the|his|her|their|my|our) (?P<person>.+?) (?:"
@@ -88,12 +89,8 @@ def sense_named(about: Ambiguity, text: str) -> Reading | None:
     said = set(content_words(_PREAMBLE.sub("", text))) - {*forms_of(about.span), "one", "kind"}
     if not said or "not" in words(text):
         return None
-    named = [
-        reading
-        for reading in about.readings
-        if said
-        <= set(words(f"{reading.id} {reading.phrase} {short_name(about.span, reading).text}"))
-    ]
+    names = {r: f"{r.id} {r.phrase} {short_name(about.span, r).text}" for r in about.readings}
+    named = [reading for reading in about.readings if said <= set(words(names[reading]))]
     return named[0] if len(named) == 1 else None
 
 
@@ -104,7 +101,7 @@ def own_name(homonym: str, text: str) -> NounPhrase | None:
         return None
     name = read_noun_phrase(text)
     # "A heron" names the thing that is wanted, while "a toy" and "origami" say what the word is.
-    things = word_list("concrete") - word_list("material") - word_list("depicting")
+    things = word_list("concrete") - word_list("material", "depicting")
     is_the_thing = name.article in ("a", "an") and singular_of(name.head) in things
     if not (is_the_thing or has_word(" ".join(around[0]), homonym)) and text.isascii():
         return NounPhrase("a", around[0], singular_of(homonym), around[1])
@@ -113,7 +110,7 @@ def own_name(homonym: str, text: str) -> NounPhrase | None:
     return replace(name, article="a") if is_kind and text.isascii() else name
 
 
-def own_looks(person: str, text: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+def own_looks(person: str, text: str) -> Around | None:
     """What a short answer about a person puts before and after the word for them."""
     text = _SAID_OF_SOMEONE.sub(r"\1 ", _PREAMBLE.sub("", text.strip()).rstrip(".!"))
     text = re.sub(r"(?<!with )\b(\w+) skin(?: colou?r)?\b", r"\1-skinned", text.replace(",", ""))
@@ -124,8 +121,8 @@ def own_looks(person: str, text: str) -> tuple[tuple[str, ...], tuple[str, ...]]
     return tuple(before), around[1]
 
 
-def _around_a_noun(text: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
-    """The words of a short answer that go before a noun, and those that go after it."""
+def _around_a_noun(text: str) -> Around | None:
+    """None unless the answer is short enough to stand there."""
     if says_nothing(text) or _IN_A_SENTENCE.search(text):
         return None
     first, *rest = text.split()
@@ -184,5 +181,5 @@ def _meant_for(text: str, candidates: Sequence[Ambiguity], is_addressed: bool) -
 def _is_about_looks(text: str) -> bool:
     """Whether it opens as "female" and "an old woman" do, with words that describe people."""
     before, _ = own_looks("", text) or ((), ())
-    listed = frozenset().union(*map(word_list, _ABOUT_PEOPLE)) - word_list("colour")
+    listed = word_list(*_ABOUT_PEOPLE) - word_list("colour")
     return bool(before) and all(w.casefold() in listed or w.endswith("-skinned") for w in before)

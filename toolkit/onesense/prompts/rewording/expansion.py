@@ -65,6 +65,7 @@ def expand(
     text = original.text
     (read,) = examine_many([text], Detection(detector="rules"))
     found = read if isinstance(read, Findings) else Findings(text)
+    leaves_looks_open = len(words(text)) > 1 and any(not a.is_alarm for a in found.ambiguities)
 
     def check(scene: str) -> None:
         added_syntax = (part.text for part in split_prompt(scene) if part.kind in _COMMANDS)
@@ -79,11 +80,7 @@ def expand(
                 raise ItemError(f"the reply lost the word {homonym.span!r}")
         if len(words(scene)) <= len(words(text)):
             raise ItemError("the reply added nothing")
-        if (
-            len(words(text)) > 1
-            and any(ambiguity.kind == "identity" for ambiguity in found.ambiguities)
-            and (added := added_appearance(text, scene))
-        ):
+        if leaves_looks_open and (added := added_appearance(text, scene)):
             raise ItemError(f"the reply chose a person's appearance ({added[0]})")
 
     task = expansion.english if language == "en" else expansion.other_languages

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from onesense.core.errors import ItemError
 from onesense.core.files import digest
+from onesense.detection.chat import after_examples
 from onesense.models.language import LanguageModel
-from onesense.models.messages import Message, Reply, Sampling
+from onesense.models.messages import Reply, Sampling
 from onesense.prompts.rewording.chatter import prompt_in
 
 PLACEHOLDER = "{prompt}"
@@ -22,15 +23,10 @@ class Instructed:
     attempts: int = 4
 
     def replies(self, text: str, seed: int, model: LanguageModel) -> Iterator[Reply]:
-        messages: list[Message] = [{"role": "system", "content": self.instruction}]
+        system: str | None = self.instruction
         if PLACEHOLDER in self.instruction:
-            messages, text = [], self.instruction.replace(PLACEHOLDER, text)
-        for given, reply in self.examples:
-            messages += [
-                {"role": "user", "content": given},
-                {"role": "assistant", "content": reply},
-            ]
-        messages.append({"role": "user", "content": text})
+            system, text = None, self.instruction.replace(PLACEHOLDER, text)
+        messages = after_examples(system, self.examples, text)
         for attempt in range(self.attempts):
             # seed + attempt would repeat the next seed's reply.
             attempt_seed = int(digest(seed, attempt, length=7), 16) if attempt else seed

@@ -8,7 +8,6 @@ from itertools import accumulate, takewhile
 from onesense.core.errors import ItemError
 from onesense.core.prompt_syntax import Part, Syntax
 from onesense.detection.phrases import Parse, parse
-from onesense.detection.segments import Segment
 from onesense.prompts.rewording.words import words
 
 _ENDS_SCENE = ("negative", "settings", "flag", "keyword", "structure")
@@ -24,14 +23,10 @@ class SceneText:
     parts: tuple[Part, ...]
 
     @property
-    def prompt(self) -> str:
-        return self.syntax.text
-
-    @property
     def text(self) -> str:
         """What a language model is shown."""
         if all(part.kind == "prose" for part in self.parts):
-            return self.prompt[self.start : self.end]
+            return self.syntax.text[self.start : self.end]
         return _readable(self.parts)
 
     def rewritten(self, reply: str) -> str:
@@ -39,12 +34,12 @@ class SceneText:
 
         Where the reply has no place for that syntax, it follows the scene and replaces nothing.
         """
-        before, after = self.prompt[: self.start], self.prompt[self.end :]
+        before, after = self.syntax.text[: self.start], self.syntax.text[self.end :]
         reply = reply.rstrip(".!?") if after.strip() else reply
         reply = self.syntax.escaped(reply, self.start)
         marked = _with_syntax(reply, self.parts)
         if marked is None:
-            marked = f"{self.prompt[self.start : self.end]}. {reply}"
+            marked = f"{self.syntax.text[self.start : self.end]}. {reply}"
         return before + marked + after
 
 
@@ -58,33 +53,25 @@ def read_scene(prompt: str, language: str = "en") -> SceneText:
     # Only in English can tags be told from the scene.
     span = parsed.scene_span if language == "en" else None
     start, end = span or (described[0].start, described[-1].end)
-    lettering = _lettering_after(parsed, end) if span else None
-    end = lettering.end if lettering else end
+    end = _past_lettering(parsed, end) if span else end
     within = takewhile(lambda p: p.kind not in _ENDS_SCENE, (p for p in parts if p.end > start))
     end = min(end, max(part.end for part in within))
     start, end = _with_whole_groups(parts, start, end)
     text = prompt[start:end]
     start, end = end - len(text.lstrip()), start + len(text.rstrip())
-    clipped = (
-        Part(
-            p.kind,
-            max(p.start, start),
-            min(p.end, end),
-            prompt[max(p.start, start) : min(p.end, end)],
-        )
-        for p in parts
-        if p.start < end and start < p.end
-    )
+    inside = (part for part in parts if part.start < end and start < part.end)
+    cuts = ((part.kind, max(part.start, start), min(part.end, end)) for part in inside)
+    clipped = (Part(kind, first, last, prompt[first:last]) for kind, first, last in cuts)
     return SceneText(parsed.syntax, start, end, tuple(clipped))
 
 
-def _lettering_after(parsed: Parse, end: int) -> Segment | None:
+def _past_lettering(parsed: Parse, end: int) -> int:
     """In 'a sign that says "HI"', the clause would dangle from any other ending."""
     for segment in parsed.segments:
         is_next = segment.start >= end and not parsed.prompt[end : segment.start].strip()
         if is_next and segment.role == "lettering":
-            return None if parsed.syntax.is_prose(segment.start, segment.end) else segment
-    return None
+            return end if parsed.syntax.is_prose(segment.start, segment.end) else segment.end
+    return end
 
 
 def _with_whole_groups(parts: Sequence[Part], start: int, end: int) -> tuple[int, int]:

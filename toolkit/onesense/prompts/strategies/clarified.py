@@ -2,10 +2,9 @@
 
 from functools import partial
 
-from onesense.prompts.questions import answer_joins
-from onesense.prompts.strategies._answered import ask_and_join
+from onesense.prompts.strategies._answered import ask_and_join, concatenate
 
 ASKS_USER = True
 NEEDS = ("clarifier",)
 
-rewrite = partial(ask_and_join, answer_joins.concatenate)
+rewrite = partial(ask_and_join, concatenate)

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from onesense.prompts.strategies._in_place import ask_and_replace
+from onesense.prompts.strategies import replaced
 
 ASKS_USER = True
 NEEDS = ("clarifier",)
 
-rewrite = partial(ask_and_replace, True)
+rewrite = partial(replaced.rewrite, steer=True)

@@ -1,14 +1,15 @@
-"""Edits that put other words in a noun's place, so that the sentence around them still reads."""
+"""Edits that rename a noun, qualify it or add a clause, so that the sentence still reads."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from onesense.core.prompt_syntax import Edit, Syntax
 from onesense.detection.lexicon import is_english, look_up
 from onesense.detection.lexicon import words as word_list
 from onesense.detection.phrases import Parse
-from onesense.detection.tokens import Tag, Token
+from onesense.detection.scene import SENTENCE_END
+from onesense.detection.tokens import OPENERS, Tag, Token
 from onesense.prompts.editing.noun_phrases import NounPhrase, forms_of, indefinite_article
 from onesense.prompts.rewording.words import words
 
@@ -17,27 +18,28 @@ _SEVERAL = frozenset({"these", "those", "many", "several", "few", "both"})
 # A sense's own word of one of these kinds gives way to the writer's.
 _QUALITIES = ("size_or_age", "colour", "material")
 _SMALL_WORDS = frozenset({"a", "an", "the", "of", "in", "on", "with", "and", "or", "for"})
+_CLAUSE_END = re.compile(r"[,;|\n]|[.!?](?![^\s\"”])")
 _POSSESSIVE = re.compile(r"['’][sS]\b|(?<=[sS])['’](?!\w)")
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where a noun, `prompt[start:end]`, stands in its phrase."""
+    """Where a noun, `prompt[start:end]`, stands. At the end, `following` is an empty token."""
 
     syntax: Syntax
     start: int
     end: int
     opener: Token | None
     modifiers: tuple[Token, ...]
-    following: Token | None
-
-    @property
-    def prompt(self) -> str:
-        return self.syntax.text
+    following: Token
 
     @property
     def span(self) -> str:
-        return self.prompt[self.start : self.end]
+        return self.syntax.text[self.start : self.end]
+
+    @property
+    def article(self) -> str:
+        return self.opener.text if self.opener else ""
 
     @property
     def is_whole_prompt(self) -> bool:
@@ -51,25 +53,22 @@ class Place:
     @property
     def is_plural(self) -> bool:
         """The opener decides for "two bass"."""
-        opener = self.opener
-        if opener and opener.text in _ONE:
+        if self.article in _ONE:
             return False
-        counted = opener and opener.text in _SEVERAL | word_list("number")
-        return look_up(self.span.casefold().split()[-1]).plural or bool(
-            counted and not self.modifies_next
-        )
+        is_counted = self.article in _SEVERAL | word_list("number") and not self.modifies_next
+        return is_counted or look_up(self.span.casefold().split()[-1]).plural
 
     @property
     def modifies_next(self) -> bool:
         """As in "a crane's neck", "crane-shaped" and "a crane logo"."""
-        if _POSSESSIVE.match(self.prompt, self.end) or self.syntax.prose.startswith("-", self.end):
-            return True
-        return self.following is not None and self.following.tag is Tag.NOUN
+        is_owner = _POSSESSIVE.match(self.syntax.text, self.end)
+        is_joined = self.syntax.prose.startswith("-", self.end)
+        return bool(is_owner or is_joined or self.following.tag is Tag.NOUN)
 
     @property
     def is_plain(self) -> bool:
         """Whether any singular noun phrase fits here as it is."""
-        has_tail = self.following is not None and self.following.text in ("of", "made", "with")
+        has_tail = self.following.text in ("of", "made", "with")
         return not (self.modifiers or self.is_plural or self.modifies_next or has_tail)
 
     def with_last_modifier(self) -> "Place | None":
@@ -85,9 +84,10 @@ def place_of(parsed: Parse, start: int, end: int) -> Place:
     first = len(before)
     while first and _is_modifier(before, first - 1):
         first -= 1
-    openers = (Tag.DETERMINER, Tag.POSSESSIVE, Tag.NUMBER, Tag.GENITIVE)
-    opener = before[first - 1] if first and before[first - 1].tag in openers else None
-    following = next((token for token in tokens if token.start >= end), None)
+    opener = (
+        before[first - 1] if first and before[first - 1].tag in (*OPENERS, Tag.GENITIVE) else None
+    )
+    following = next((token for token in tokens if token.start >= end), Token("", end, end))
     return Place(parsed.syntax, start, end, opener, tuple(before[first:]), following)
 
 
@@ -109,7 +109,7 @@ def rename(place: Place, name: NounPhrase) -> list[Edit]:
             text = f"the {text}"
         elif name.article in ("a", "an") and place.is_whole_prompt:
             text = f"{indefinite_article(text)} {text}"
-    if ending := _POSSESSIVE.match(place.prompt, end):
+    if ending := _POSSESSIVE.match(place.syntax.text, end):
         wanted = ending[0][0] + ("" if name.is_plural and text.endswith("s") else "s")
         if wanted != ending[0].casefold() and place.syntax.is_prose(*ending.span()):
             text, end = text + wanted, ending.end()
@@ -126,6 +126,34 @@ def qualify(place: Place, before: Sequence[str], after: Sequence[str] = ()) -> l
     return [*_article_edits(place, name), _weighted(place, place.end, text)]
 
 
+def add_clause(parsed: Parse, after: int | None, text: str) -> Edit:
+    """At the end of the scene's sentence that holds `after`, or of its last: ahead of any tags."""
+    prompt, syntax, scene = parsed.prompt, parsed.syntax, parsed.scene_span or (0, 0)
+    after = scene[1] if after is None else max(after, scene[0])
+    stop = SENTENCE_END.search(syntax.prose, after)
+    value_ends = [p.start for p in syntax.parts if p.kind == "structure" and p.start >= after]
+    earliest = max(after, min(scene[1], stop.start() if stop else len(prompt), *value_ends))
+    end = next(end for end in _clause_ends(syntax) if end >= earliest)
+    end = max(len(prompt[:end].rstrip()), earliest)
+    end = next((p.end for p in syntax.parts if p.kind != "prose" and p.start < end < p.end), end)
+    clause = " ".join(text.split()).rstrip(".")
+    return Edit(end, end, f", {clause}" if prompt[:end].strip() else f"{clause} ")
+
+
+def _clause_ends(syntax: Syntax) -> Iterator[int]:
+    """Offsets outside every bracket, so that what is added there is not weighted."""
+    depth = 0
+    for part in syntax.parts:
+        if part.kind == "prose":
+            marks = () if depth else _CLAUSE_END.finditer(part.text)
+            yield from (part.start + mark.start() for mark in marks)
+        elif part.kind == "weight" and "::" not in part.text.replace(" ", ""):
+            depth = max(0, depth + part.brackets_opened)
+        elif part.kind not in ("wildcard", "lettering"):
+            yield part.start
+    yield len(syntax.text)
+
+
 def _weighted(place: Place, end: int, text: str) -> Edit:
     """The weight in "crane++" is on one word, so several that take its place need brackets."""
     signs = (part.start for part in place.syntax.parts if not part.text.strip("+-"))
@@ -139,7 +167,7 @@ def _is_modifier(tokens: list[Token], index: int) -> bool:
         return True
     earlier = tokens[index - 1].tag if index else Tag.STOP
     if token.tag in (Tag.ADVERB, Tag.PARTICIPLE, Tag.ING):  # "a very old", "a flying"
-        return earlier in (Tag.DETERMINER, Tag.POSSESSIVE, Tag.NUMBER, Tag.ADJECTIVE)
+        return earlier in (*OPENERS, Tag.ADJECTIVE)
     later = tokens[index + 1].tag if tokens[index + 1 :] else None
     return token.tag in (Tag.CONJUNCTION, Tag.COMMA) and earlier is later is Tag.ADJECTIVE
 
@@ -151,27 +179,24 @@ def _without_repeats(place: Place, name: NounPhrase) -> tuple[Place, NounPhrase]
             break
         place = wider
     said = {token.text for token in place.modifiers}
-    is_made_of = place.following is not None and place.following.text == "made"
+    is_made_of = place.following.text == "made"
     for quality in _QUALITIES:
         if said & word_list(quality) or (is_made_of and quality == "material"):
             rest = [word for word in name.modifiers if word not in word_list(quality)]
             if rest or name.head not in forms_of(place.span):
                 name = replace(name, modifiers=tuple(rest))
-    if place.following and place.following.text == name.head and name.modifiers:  # "a bass guitar"
+    if place.following.text == name.head and name.modifiers:  # "a bass guitar"
         name = replace(name, modifiers=name.modifiers[:-1], head=name.modifiers[-1])
     return place, replace(name, modifiers=tuple(w for w in name.modifiers if w not in said))
 
 
 def _in_number(place: Place, name: NounPhrase) -> NounPhrase:
-    if place.opener and place.opener.text in _ONE:
+    if place.article in _ONE:
         return name.in_singular()
     if not place.is_plural:
         return name
-    if (
-        name.head == "pair"
-        and name.tail[1:]
-        and not (place.opener and place.opener.tag is Tag.NUMBER)
-    ):
+    is_counted = place.opener and place.opener.tag is Tag.NUMBER
+    if name.head == "pair" and name.tail[1:] and not is_counted:
         return NounPhrase("some", name.tail[1:-1], name.tail[-1])
     is_mass = name.article in ("", "some") and name.head not in forms_of(place.span)
     # The detector "lm" reads other languages, whose plurals are not ours to make.
@@ -185,11 +210,13 @@ def _article_edits(place: Place, name: NounPhrase) -> list[Edit]:
         return []
     if name.article in ("the", "some") and not place.modifies_next:
         article = name.article
-    elif place.modifiers or words(place.prompt[opener.end : place.start]):  # "a {red|tan} bass"
+    elif place.modifiers or words(
+        place.syntax.text[opener.end : place.start]
+    ):  # "a {red|tan} bass"
         return []
     else:
         article = indefinite_article(name.text)
-    typed = place.prompt[opener.start : opener.end]
+    typed = place.syntax.text[opener.start : opener.end]
     if typed[0].isupper():
         article = article.upper() if place.span.isupper() else article.capitalize()
     return [] if article == typed else [Edit(opener.start, opener.end, article)]
@@ -207,13 +234,8 @@ def _in_case(place: Place, text: str) -> str:
 
 
 def _opens_sentence(place: Place) -> bool:
-    return place.syntax.prose[: place.start].rstrip(" \"“'‘")[-1:] in (
-        "",
-        ".",
-        "!",
-        "?",
-        "\n",
-    )
+    before = place.syntax.prose[: place.start].rstrip(" \"“'‘")
+    return not before or before.endswith((".", "!", "?", "\n"))
 
 
 def _is_title(place: Place) -> bool:
