@@ -41,6 +41,9 @@ def test_the_command_reads_another_language_through_a_server(chat_server, cli):
         "prompt": prompt,
         "ambiguities": [BANK | {"span": "Bank", "start": 5, "end": 9}],
         "risks": [risk | {"start": 20, "end": 27}],
+        "senses": [],
+        "unwanted": [],
+        "notes": [],
     }
     (request,) = server.requests
     assert request.json["messages"][-1] == {"role": "user", "content": prompt}
