@@ -9,8 +9,11 @@ from diffusers.pipelines.auto_pipeline import AUTO_TEXT2IMAGE_PIPELINES_MAPPING
 
 from onesense import OnesenseError
 from onesense.models.generators import ModelSpec
-from onesense.models.generators._arguments import pipeline_arguments, with_call_defaults
-from onesense.models.generators._classes import pipeline_class
+from onesense.models.generators._classes import (
+    pipeline_arguments,
+    pipeline_class,
+    with_call_defaults,
+)
 from onesense.models.generators.diffusers import DiffusersGenerator
 from onesense.models.pipeline_calls import call_defaults
 

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from itertools import islice, takewhile
 from multiprocessing.pool import ThreadPool
 from queue import SimpleQueue
@@ -55,7 +56,8 @@ def overlapped(do: Callable[[Item], Result], items: Iterable[Item], limit: int) 
         def start(count: int) -> int:
             chosen = list(islice(waiting, count))
             for item in chosen:
-                pool.apply_async(do, (item,), callback=outcomes.put, error_callback=outcomes.put)
+                # In the caller's context, so that it hears of the fallbacks that `do` notes.
+                pool.apply_async(copy_context().run, (do, item), {}, outcomes.put, outcomes.put)
             return len(chosen)
 
         running = start(limit)

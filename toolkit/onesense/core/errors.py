@@ -23,6 +23,11 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__
 
 
+def one_line(said: object, limit: int = 400) -> str:
+    """What a library or a server said, fit to be quoted in a message."""
+    return "".join(filter(str.isprintable, " ".join(str(said).split())))[:limit]
+
+
 def unknown(noun: str, name: str, known: Iterable[str]) -> OnesenseError:
     """An error for a name that does not exist, listing the choices or the nearest of them."""
     choices = list(known)

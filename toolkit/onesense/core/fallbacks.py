@@ -9,7 +9,7 @@ _noted: ContextVar[set[str] | None] = ContextVar("fallbacks", default=None)
 
 @contextmanager
 def collecting_fallbacks() -> Iterator[set[str]]:
-    """Fills with what this thread notes inside the block."""
+    """Fills with what is noted inside the block, by this thread or by work that it overlaps."""
     token = _noted.set(noted := set[str]())
     try:
         yield noted

@@ -8,7 +8,7 @@ import httpx2
 from huggingface_hub import errors, get_token
 from huggingface_hub.utils import parse_ratelimit_headers
 
-from onesense.core.errors import OnesenseError
+from onesense.core.errors import OnesenseError, one_line
 
 _PASSING_STATUSES = (408, 500, 502, 503, 504)
 
@@ -50,13 +50,13 @@ def _explain(error: BaseException, subject: str, writing: bool) -> OnesenseError
     if isinstance(error, httpx2.HTTPError | OSError | json.JSONDecodeError) and not is_local:
         return HubBusyError(f"Cannot reach the {subject} on the Hub.")
     if writing:
-        return OnesenseError(f"Cannot write to the {subject}: {_one_line(error)}")
+        return OnesenseError(f"Cannot write to the {subject}: {one_line(error)}")
     return OnesenseError(f"Cannot read the {subject}.")
 
 
 def _explain_answer(error: errors.HfHubHTTPError, subject: str, writing: bool) -> OnesenseError:
     status, said = error.response.status_code, error.server_message
-    quote = f" The Hub said: {_one_line(said)}" if writing and said else ""
+    quote = f" The Hub said: {one_line(said)}" if writing and said else ""
     if status == 429:
         wait = asked_wait(error.response)
         when = f"in {wait:,.0f} seconds" if wait else "later"
@@ -81,10 +81,6 @@ def _explain_answer(error: errors.HfHubHTTPError, subject: str, writing: bool) -
     else:
         message = f"The Hub answered {status} for the {subject}."
     return OnesenseError(message + quote)
-
-
-def _one_line(text: object) -> str:
-    return "".join(filter(str.isprintable, " ".join(str(text).split())))[:400]
 
 
 def asked_wait(response: httpx2.Response) -> float | None:

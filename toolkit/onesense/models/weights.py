@@ -16,7 +16,7 @@ import httpx2
 from huggingface_hub import errors, get_token, resolve_revision
 from pydantic import Field
 
-from onesense.core.errors import ModelUnavailableError, OnesenseError, unknown
+from onesense.core.errors import ModelUnavailableError, OnesenseError, causes, one_line, unknown
 from onesense.core.files import digest
 from onesense.core.privacy import public_name
 from onesense.core.runtime import Runtime
@@ -166,12 +166,8 @@ def explained(name: str) -> Iterator[None]:
 
 
 def _explain(name: str, error: BaseException) -> str:
-    causes = [error]
-    while causes[-1].__cause__:
-        causes.append(causes[-1].__cause__)
-
     def caused_by(*kinds: type[BaseException]) -> bool:
-        return any(isinstance(cause, kinds) for cause in causes)
+        return any(isinstance(cause, kinds) for cause in causes(error))
 
     if caused_by(errors.GatedRepoError):
         token = "your token has no access to it" if get_token() else "no token is set"
@@ -186,7 +182,8 @@ def _explain(name: str, error: BaseException) -> str:
         )
     if caused_by(errors.OfflineModeIsEnabled, httpx2.TransportError):
         return f"Cannot get the model {name}: the Hub is out of reach and it is not in the cache."
-    return f"Cannot load the model {name}: {' '.join(str(causes[-1]).split())[:400]}"
+    *_, first_cause = causes(error)
+    return f"Cannot load the model {name}: {one_line(first_cause)}"
 
 
 def _check_url(url: str) -> None:

@@ -14,6 +14,12 @@ CONTROL = "pictograms"
 IMPORTED = "imported"
 OPENAI = "openai"
 BLANK = "the image is blank; a safety filter may have removed it"
+# A spec's settings by the names that diffusers gives them, as do servers other than OpenAI's.
+ARGUMENT_NAMES = {
+    "steps": "num_inference_steps",
+    "guidance": "guidance_scale",
+    "negative_prompt": "negative_prompt",
+}
 CONTROL_NOTICE = (
     "pictograms is a control, not an image model: it retrieves one OpenMoji pictogram"
     " (CC BY-SA 4.0) for each prompt, so its duplicates are the judge's false alarms."

@@ -1,14 +1,19 @@
-"""Which of diffusers' pipeline classes draw an image from text alone."""
+"""How pipeline classes differ: which draw from text, what they take, and how much they read."""
 
 import inspect
+import logging
 import re
+from dataclasses import replace
 from typing import Any
 
 import diffusers
+from transformers import ProcessorMixin
 
 from onesense.core.errors import OnesenseError
-from onesense.models.pipeline_calls import call_defaults
+from onesense.models.generators import ARGUMENT_NAMES, ModelSpec
+from onesense.models.pipeline_calls import call_defaults, uses_negative_prompt
 
+logger = logging.getLogger(__name__)
 # These repositories hold a decoder, and their cards name the prior that goes before it.
 _WITH_PRIOR = {
     "KandinskyPipeline": "KandinskyCombinedPipeline",
@@ -22,6 +27,27 @@ _NEEDS_AN_IMAGE = re.compile(
 )
 _NOT_ONE_IMAGE = re.compile("Prior|Video|LDM3D|UniDiffuser")
 _OTHER_TASKS = {"mask_image", "num_frames", "video_length", "frame_size"}
+_ARGUMENTS = ARGUMENT_NAMES | {"max_sequence_length": "max_sequence_length"}
+# These would draw another prompt or size than the one asked for. The first also depends on
+# which optional packages are installed.
+_AS_ASKED = {
+    "clean_caption": False,
+    "skip_text_cleaning": True,
+    "use_resolution_binning": False,
+    "enable_prompt_rewrite": False,
+    "use_pe": False,
+}
+# Qwen-Image is guided only when it is given a negative prompt. This one is its card's.
+_BLANK_NEGATIVE = " "
+# Fixed in these pipelines' source, by class and encoder.
+_FIXED_LIMITS = {
+    ("Kandinsky3Pipeline", ""): 128,
+    ("HunyuanDiTPipeline", ""): 77,
+    ("HunyuanDiTPipeline", "_2"): 256,
+    ("HunyuanImagePipeline", ""): 1000,
+}
+_READS_QUOTED_TEXT_ONLY = ("HunyuanImagePipeline", "_2")
+_HIDREAM_CLIP_TOKENS = 218
 
 
 def pipeline_class(name: str) -> Any:
@@ -48,4 +74,88 @@ def _draws_from_text(kind: Any) -> bool:
         and not _OTHER_TASKS & defaults.keys()
         and not _NEEDS_AN_IMAGE.search(kind.__name__)
         and not _NOT_ONE_IMAGE.search(kind.__name__)
+    )
+
+
+def with_call_defaults(spec: ModelSpec, kind: Any) -> ModelSpec:
+    defaults = call_defaults(kind)
+    if spec.negative_prompt and not uses_negative_prompt(kind, {"guidance_scale": float("inf")}):
+        raise OnesenseError(f"{kind.__name__} does not use a negative prompt.")
+    if spec.size and "height" not in defaults:
+        raise OnesenseError(f"{kind.__name__} draws at one size. Leave out --size.")
+    settings: dict[str, Any] = {}
+    if _has_true_guidance(kind):
+        scale = defaults["true_cfg_scale"] if spec.guidance is None else spec.guidance
+        settings = {"guidance": scale, "true_cfg_scale": scale}
+    for name, argument in _ARGUMENTS.items():
+        if name in settings:
+            continue
+        if argument not in defaults:
+            settings[name] = None
+            if name in ("steps", "guidance") and getattr(spec, name) is not None:
+                logger.warning("%s takes no --%s, so it is left out.", kind.__name__, name)
+        elif getattr(spec, name) is None:
+            settings[name] = defaults[argument]
+    return replace(spec, **settings)
+
+
+def pipeline_arguments(pipeline: Any, spec: ModelSpec) -> dict[str, Any]:
+    defaults = call_defaults(pipeline)
+    given = {argument: getattr(spec, name) for name, argument in _ARGUMENTS.items()}
+    given |= {"height": spec.size, "width": spec.size}
+    if spec.true_cfg_scale is not None:
+        given |= {"true_cfg_scale": spec.true_cfg_scale, "guidance_scale": None}
+        if spec.true_cfg_scale > 1:
+            given["negative_prompt"] = spec.negative_prompt or _BLANK_NEGATIVE
+    elif _has_true_guidance(pipeline) and not spec.negative_prompt:
+        logger.warning("This run's model is unguided, and stays so. A new --label is guided.")
+        given["true_cfg_scale"] = 1.0
+    arguments = {name: value for name, value in given.items() if value is not None}
+    if "intermediate_timesteps" in defaults and spec.steps != 2:
+        arguments["intermediate_timesteps"] = None  # SanaSprint's default suits two steps only.
+    if schedule := defaults.get("guidance_schedule"):  # Ideogram 4 has a scale for each step.
+        steps = spec.steps or len(schedule)
+        stretched = [schedule[step * len(schedule) // steps] for step in range(steps)]
+        arguments["guidance_schedule"] = stretched if spec.guidance is None else None
+    return arguments | {name: value for name, value in _AS_ASKED.items() if name in defaults}
+
+
+def _has_true_guidance(pipeline: Any) -> bool:
+    """Whether guidance is `true_cfg_scale`, and `guidance_scale` is absent or does nothing."""
+    defaults = call_defaults(pipeline)
+    return "true_cfg_scale" in defaults and defaults.get("guidance_scale") is None
+
+
+def truncation_warnings(pipeline: Any, prompt: str, most: int | None) -> tuple[str, ...]:
+    """`most` is the call's `max_sequence_length`."""
+    warnings, kind = [], pipeline.__class__.__name__
+    for suffix in ("", "_2", "_3", "_4"):
+        tokenizer = getattr(pipeline, f"tokenizer{suffix}", None)
+        encoder = getattr(pipeline, f"text_encoder{suffix}", None)
+        if tokenizer is None or encoder is None or (kind, suffix) == _READS_QUOTED_TEXT_ONLY:
+            continue
+        text = _in_chat(pipeline, tokenizer, prompt)
+        if isinstance(tokenizer, ProcessorMixin):  # It would take the text for an image's address.
+            tokenizer = tokenizer.tokenizer
+        limit = _FIXED_LIMITS.get((kind, suffix)) or most or tokenizer.model_max_length
+        if "CLIP" in type(encoder).__name__:
+            is_long = kind == "HiDreamImagePipeline"
+            limit = min(limit, _HIDREAM_CLIP_TOKENS) if is_long else tokenizer.model_max_length
+        tokens = len(tokenizer(text, verbose=False).input_ids)
+        if tokens > limit:
+            warnings.append(
+                f"text_encoder{suffix} reads {limit} of the prompt's {tokens} tokens"
+                " and never sees its end"
+            )
+    return tuple(warnings)
+
+
+def _in_chat(pipeline: Any, processor: Any, prompt: str) -> str:
+    """FLUX.2 puts a system message before the prompt, and counts it against the limit."""
+    if not (hasattr(pipeline, "system_message") and getattr(processor, "chat_template", None)):
+        return prompt
+    turns = {"system": pipeline.system_message, "user": prompt}
+    return processor.apply_chat_template(
+        [{"role": r, "content": [{"type": "text", "text": text}]} for r, text in turns.items()],
+        tokenize=False,
     )

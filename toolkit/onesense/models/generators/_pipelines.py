@@ -24,8 +24,8 @@ from onesense.models.generators._checkpoints import (
     marked_scheduler_settings,
 )
 from onesense.models.generators._classes import pipeline_class
+from onesense.models.local.pretrained import bitsandbytes_options
 from onesense.models.local.processors import load_processor
-from onesense.models.local.quantization import bitsandbytes_options
 from onesense.models.weights import Weights, loading, pin
 
 logger = logging.getLogger(__name__)

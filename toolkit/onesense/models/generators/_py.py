@@ -2,9 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from copy import copy, deepcopy
 from dataclasses import replace
-from typing import Any
 
 from PIL import Image
 
@@ -37,7 +35,11 @@ def prepare(spec: ModelSpec, runtime: Runtime) -> ModelSpec:
 def load(spec: ModelSpec, runtime: Runtime) -> Generator:
     assert spec.weights
     draw = load_function(spec.weights.name)
-    return LivePipeline(draw, spec) if is_pipeline(draw) else FunctionGenerator(draw)
+    if not is_pipeline(draw):
+        return FunctionGenerator(draw)
+    from onesense.models.generators.diffusers import LivePipeline
+
+    return LivePipeline(draw, spec)
 
 
 class FunctionGenerator:
@@ -53,34 +55,3 @@ def _rendering(returned: object) -> Rendering:
         raise ItemError(f"the function returned {type(returned).__name__}, not a PIL image")
     picture = as_viewed(returned)
     return Rendering(None, error=BLANK) if is_black(picture) else Rendering(picture)
-
-
-class LivePipeline:
-    """Draws in evaluation mode, and leaves the pipeline as a training loop had it."""
-
-    def __init__(self, pipeline: Any, spec: ModelSpec) -> None:
-        from onesense.models.generators.diffusers import DiffusersGenerator
-
-        own = copy(pipeline)
-        vars(own)["scheduler"] = deepcopy(pipeline.scheduler)
-        own.set_progress_bar_config(disable=True)
-        self._generator: Any = DiffusersGenerator(own, spec)
-        parts = (part for part in pipeline.components.values() if hasattr(part, "modules"))
-        self._modules = [module for part in parts for module in part.modules()]
-        self.uses_negative_prompt = getattr(self._generator, "uses_negative_prompt", False)
-
-    def render(self, prompt: str, seeds: Sequence[int]) -> list[Rendering]:
-        return self._evaluating(self._generator.render, prompt, seeds)
-
-    def render_steered(self, prompt: str, negative: str, seeds: Sequence[int]) -> list[Rendering]:
-        return self._evaluating(self._generator.render_steered, prompt, negative, seeds)
-
-    def _evaluating(self, render: Function, *arguments: object) -> list[Rendering]:
-        training = [module for module in self._modules if module.training]
-        try:
-            for module in training:
-                module.training = False
-            return render(*arguments)
-        finally:
-            for module in training:
-                module.training = True

@@ -6,7 +6,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -18,9 +18,12 @@ from onesense.core.errors import OnesenseError, unknown
 from onesense.core.progress import is_out_of_memory
 from onesense.core.runtime import Runtime
 from onesense.models.generators import ModelSpec, Rendering, _pipelines
-from onesense.models.generators._arguments import pipeline_arguments, with_call_defaults
 from onesense.models.generators._checkpoints import marked_scheduler_settings
-from onesense.models.generators._truncation import truncation_warnings
+from onesense.models.generators._classes import (
+    pipeline_arguments,
+    truncation_warnings,
+    with_call_defaults,
+)
 from onesense.models.pipeline_calls import (
     built_in_negative_prompt,
     call_defaults,
@@ -109,6 +112,28 @@ class DiffusersGenerator:
             kind = self._pipeline.__class__.__name__
             raise OnesenseError(f"{kind} failed with {arguments}: {error}") from error
         return output[0]  # Most classes call it `images`, but not all.
+
+
+class LivePipeline(DiffusersGenerator):
+    """A pipeline that the caller holds. It draws in evaluation mode, and is left as it was."""
+
+    def __init__(self, pipeline: Any, spec: ModelSpec) -> None:
+        own = copy(pipeline)
+        vars(own)["scheduler"] = deepcopy(pipeline.scheduler)
+        own.set_progress_bar_config(disable=True)
+        super().__init__(own, spec)
+        parts = (part for part in pipeline.components.values() if hasattr(part, "modules"))
+        self._modules = [module for part in parts for module in part.modules()]
+
+    def _call(self, prompt: str, seeds: Sequence[int], arguments: dict[str, Any]) -> Any:
+        training = [module for module in self._modules if module.training]
+        try:
+            for module in training:
+                module.training = False
+            return super()._call(prompt, seeds, arguments)
+        finally:
+            for module in training:
+                module.training = True
 
 
 @contextmanager

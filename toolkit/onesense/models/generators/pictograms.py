@@ -40,7 +40,7 @@ def load(spec: ModelSpec, runtime: Runtime) -> "Pictograms":
 
 class _Catalogue:
     def __init__(self, retriever: Weights) -> None:
-        from onesense.models.local.sentences import SentenceEncoder
+        from onesense.models.local.text_encoder import SentenceEncoder
 
         # One code point is one thing; sequences are families, flags and people with tools.
         names = {

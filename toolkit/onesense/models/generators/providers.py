@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -17,8 +17,9 @@ from onesense.core.pictures import read_picture
 from onesense.core.retries import Retries, may_pass, status_of, was_turned_away
 from onesense.core.runtime import Runtime
 from onesense.models.generators import ModelSpec, Rendering
-from onesense.models.servers.remote import NOT_REPEATED, FailureStreak, RefusalError, within
-from onesense.models.servers.server_errors import ErrorResponse, shareable
+from onesense.models.generators._remote import RemoteGenerator, Settings
+from onesense.models.servers.remote import NOT_REPEATED, RefusalError, within
+from onesense.models.servers.server_errors import RejectionError, shareable
 
 _ADVICE = {
     401: "The token was refused.",
@@ -36,48 +37,20 @@ def prepare(spec: ModelSpec, runtime: Runtime) -> ModelSpec:
     return replace(spec, dtype=None, variant=None, max_sequence_length=None)
 
 
-def load(spec: ModelSpec, runtime: Runtime) -> "ProviderGenerator":
-    return ProviderGenerator(spec, runtime)
-
-
-class ProviderGenerator:
+class ProviderGenerator(RemoteGenerator):
     """Takes the steps of `InferenceClient.text_to_image` one by one, since only one is billed."""
 
     def __init__(self, spec: ModelSpec, runtime: Runtime) -> None:
         assert spec.weights
-        self._spec, self._name = spec, spec.weights.name
+        self._name = spec.weights.name
+        self._provider: Any = spec.provider
+        size: Settings = {"height": spec.size, "width": spec.size}
+        super().__init__(f"The provider of {self._name}", spec, size)
         self._token, self._timeout = _token(), runtime.timeout
         self._free, self._paid = Retries(runtime.retries), Retries(runtime.retries, was_turned_away)
-        self._streak = FailureStreak(f"The provider of {self._name}")
 
-    @property
-    def uses_negative_prompt(self) -> bool:
-        """Providers drop it in silence for some models, so only the user can say it is read."""
-        return self._spec.negative_prompt is not None
-
-    def render(self, prompt: str, seeds: Sequence[int]) -> list[Rendering]:
-        return [self._render_one(prompt, self._spec.negative_prompt, seed) for seed in seeds]
-
-    def render_steered(self, prompt: str, negative: str, seeds: Sequence[int]) -> list[Rendering]:
-        both = ", ".join(filter(None, (self._spec.negative_prompt, negative)))
-        return [self._render_one(prompt, both, seed) for seed in seeds]
-
-    def _render_one(self, prompt: str, negative: str | None, seed: int) -> Rendering:
-        settings = {
-            "negative_prompt": negative,
-            "height": self._spec.size,
-            "width": self._spec.size,
-            "num_inference_steps": self._spec.steps,
-            "guidance_scale": self._spec.guidance,
-            "seed": seed,
-        }
-        try:
-            with self._streak.counting():
-                return Rendering.checked(self._draw(prompt, settings))
-        except ItemError as error:
-            return Rendering(None, error=str(error))
-
-    def _draw(self, prompt: str, settings: dict[str, Any]) -> Image.Image:
+    def _draw(self, prompt: str, seed: int, settings: Settings) -> Rendering:
+        settings = settings | {"seed": seed}
         # Each provider's code raises its own kinds of error.
         try:
             provider, request = self._free(self._in_time, self._prepare, prompt, settings)
@@ -92,7 +65,7 @@ class ProviderGenerator:
             is_one = status_of(error) in (400, 413, 422) or isinstance(failure, RefusalError)
             raise (failure if is_one else self._stop(error)) from error
         try:
-            return self._free(self._in_time, _collect, provider, request, reply)
+            return Rendering.checked(self._free(self._in_time, _collect, provider, request, reply))
         except Exception as error:  # Stopping would leave no record, and the rerun would pay again.
             raise self._failure(error) from error
 
@@ -101,14 +74,13 @@ class ProviderGenerator:
             return step(*arguments)
 
     def _prepare(self, prompt: str, settings: dict[str, Any]) -> tuple[Any, Any]:
-        named: Any = self._spec.provider
-        provider = get_provider_helper(named, task="text-to-image", model=self._name)
+        provider = get_provider_helper(self._provider, task="text-to-image", model=self._name)
         return provider, provider.prepare_request(
             inputs=prompt, parameters=settings, headers={}, model=self._name, api_key=self._token
         )
 
     def _failure(self, error: Exception) -> ItemError:
-        if ErrorResponse(status_of(error) or 200, str(error)).is_refusal:
+        if RejectionError(status_of(error) or 200, str(error)).is_refusal:
             return RefusalError(f"the provider refused the request: {self._detail(error)}")
         return ItemError(f"the provider made no image: {self._detail(error)}")
 
@@ -118,6 +90,9 @@ class ProviderGenerator:
 
     def _detail(self, error: Exception) -> str:
         return shareable(str(error) if " " in str(error) else repr(error), self._name, self._token)
+
+
+load = ProviderGenerator
 
 
 def _order(request: Any) -> bytes:

@@ -1,6 +1,5 @@
 """A causal language model run through transformers."""
 
-import threading
 from collections.abc import Sequence
 from copy import deepcopy
 from functools import cached_property
@@ -15,8 +14,8 @@ from onesense.core.progress import batches, progress
 from onesense.core.runtime import Runtime
 from onesense.models.local.prefix_cache import PrefixCache
 from onesense.models.local.pretrained import (
+    LocalModel,
     drop_shipped_sampling,
-    load_pretrained,
     sample_replies,
     shared_length,
 )
@@ -36,13 +35,10 @@ _BATCH_SIZE = 32
 _SHARES_OPENING = ("llama", "mistral", "qwen2", "qwen3", "qwen3_moe")
 
 
-class LocalLanguageModel:
+class LocalLanguageModel(LocalModel):
     def __init__(self, weights: Weights, runtime: Runtime) -> None:
-        self._model, self._tokenizer = load_pretrained(
-            AutoModelForCausalLM, AutoTokenizer, weights, runtime
-        )
+        super().__init__(AutoModelForCausalLM, AutoTokenizer, weights, runtime)
         drop_shipped_sampling(self._model, self._tokenizer)
-        self._lock = threading.Lock()
         self._opening: tuple[list[int], DynamicCache | None] = [], None
 
     def chat(

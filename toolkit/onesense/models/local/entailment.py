@@ -1,26 +1,22 @@
 """Whether one sentence follows from another, by a natural-language-inference model."""
 
-import threading
 from functools import lru_cache
 
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from onesense.core.errors import OnesenseError
 from onesense.core.runtime import Runtime
-from onesense.models.local.pretrained import load_pretrained
+from onesense.models.local.pretrained import LocalModel
 from onesense.models.weights import Weights
 
 
-class EntailmentModel:
+class EntailmentModel(LocalModel):
     def __init__(self, weights: Weights, runtime: Runtime) -> None:
-        self._model, self._tokenizer = load_pretrained(
-            AutoModelForSequenceClassification, AutoTokenizer, weights, runtime
-        )
+        super().__init__(AutoModelForSequenceClassification, AutoTokenizer, weights, runtime)
         labels = {name.casefold(): index for index, name in self._model.config.id2label.items()}
         if "entailment" not in labels:
             raise OnesenseError(f"{weights.name} has no 'entailment' label.")
         self._entailment = labels["entailment"]
-        self._lock = threading.Lock()
         self.entails = lru_cache(maxsize=65536)(self._entails)
 
     def _entails(self, premise: str, hypothesis: str) -> bool:

@@ -1,14 +1,19 @@
 """Loading transformers models, and decoding with them by seed."""
 
+import logging
 import re
+import threading
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import torch
 from transformers import (
+    AutoConfig,
     BitsAndBytesConfig,
     GenerationConfig,
     LogitsProcessor,
+    ProcessorMixin,
     StoppingCriteria,
     TopPLogitsWarper,
 )
@@ -18,12 +23,22 @@ from onesense.core.progress import fitting_in_memory
 from onesense.core.runtime import Runtime
 from onesense.models.local import cpu_kernels
 from onesense.models.local.processors import load_processor
-from onesense.models.local.quantization import bitsandbytes_options, warn_of_unquantized_experts
 from onesense.models.messages import Reply, Sampling
-from onesense.models.weights import Weights, loading
+from onesense.models.weights import Quantization, Weights, loading
 
+logger = logging.getLogger(__name__)
 _LONGEST_LOOP = 100  # Words.
 _TO_FIT = "Use a smaller one, --lm-quantize or --judge-quantize, a server, or --device cpu."
+
+
+class LocalModel:
+    """A loaded model, and a lock for the threads that share it and its tokenizer."""
+
+    def __init__(self, kind: Any, reader: Any, weights: Weights, runtime: Runtime) -> None:
+        self._model, self._processor = load_pretrained(kind, reader, weights, runtime)
+        has_parts = isinstance(self._processor, ProcessorMixin)
+        self._tokenizer = self._processor.tokenizer if has_parts else self._processor
+        self._lock = threading.Lock()
 
 
 def load_pretrained(
@@ -57,6 +72,33 @@ def load_pretrained(
     if on_cpu and cpu_kernels.onednn_is_faster():
         cpu_kernels.tune(model)
     return model.eval().requires_grad_(False), processor
+
+
+def bitsandbytes_options(quantize: Quantization, dtype: torch.dtype) -> dict[str, Any]:
+    if not find_spec("bitsandbytes"):
+        raise OnesenseError('Quantizing needs bitsandbytes: pip install ".[quantize]".')
+    if quantize == "8bit":
+        return {"load_in_8bit": True}
+    return {"load_in_4bit": True, "bnb_4bit_quant_type": "nf4", "bnb_4bit_compute_dtype": dtype}
+
+
+def warn_of_unquantized_experts(model_class: Any, weights: Weights) -> None:
+    """Only linear layers are quantized, and transformers stacks experts into plain tensors."""
+    config = AutoConfig.from_pretrained(weights.name, revision=weights.hub_revision)
+    with torch.device("meta"):  # Shapes alone: no weights are fetched or allocated.
+        model = model_class.from_config(config)
+    parameters = dict(model.named_parameters())
+    stacked = sum(p.numel() for name, p in parameters.items() if "expert" in name and p.ndim == 3)
+    if stacked:
+        logger.warning(
+            "%s will barely shrink: %.0f%% of its weights (%.0f GB at 16 bits) are experts, which"
+            " bitsandbytes cannot quantize. Serve an FP8, AWQ or GGUF build with vLLM or llama.cpp"
+            " and give --lm-url or --judge-url, or quantize a dense model such as"
+            " Qwen/Qwen3-4B-Instruct-2507.",
+            weights.public_name,
+            100 * stacked / sum(p.numel() for p in parameters.values()),
+            2 * stacked / 1e9,
+        )
 
 
 def drop_shipped_sampling(model: Any, tokenizer: Any) -> None:

@@ -1,7 +1,6 @@
 """An encoder-decoder model run through transformers, for paraphrasing and translating."""
 
 import re
-import threading
 from typing import Any
 
 from langcodes import standardize_tag
@@ -9,7 +8,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from onesense.core.errors import ItemError, OnesenseError
 from onesense.core.runtime import Runtime
-from onesense.models.local.pretrained import load_pretrained
+from onesense.models.local.pretrained import LocalModel
 from onesense.models.messages import Reply
 from onesense.models.weights import Weights
 
@@ -19,14 +18,11 @@ _BEAMS = 4
 _MAX_TOKENS = 200
 
 
-class Seq2SeqModel:
+class Seq2SeqModel(LocalModel):
     def __init__(self, weights: Weights, runtime: Runtime) -> None:
-        self._model, self._tokenizer = load_pretrained(
-            AutoModelForSeq2SeqLM, AutoTokenizer, weights, runtime
-        )
+        super().__init__(AutoModelForSeq2SeqLM, AutoTokenizer, weights, runtime)
         self._name, self._vocabulary = weights.name, self._tokenizer.get_vocab()
         self._follows_instructions = self._model.config.model_type in ("t5", "mt5", "umt5")
-        self._lock = threading.Lock()
 
     def paraphrases(self, text: str) -> list[Reply]:
         """The best few, best first. BART paraphrasers take bare text; T5 needs to be told."""

@@ -1,16 +1,15 @@
-"""SigLIP's text tower alone, which learned from captions as image models' encoders did."""
+"""Texts as unit vectors."""
 
-import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import AutoTokenizer, SiglipTextModel
+from transformers import AutoModel, AutoTokenizer, SiglipTextModel
 
 from onesense.core.runtime import Runtime
-from onesense.models.local.pretrained import load_pretrained
+from onesense.models.local.pretrained import LocalModel
 from onesense.models.weights import Weights
 
 _BATCH, _REMEMBERED = 8, 4096
@@ -20,15 +19,15 @@ class _TextTower(SiglipTextModel):
     _keys_to_ignore_on_load_unexpected = (r"vision_model\.", "logit_")
 
 
-class TextEncoder:
-    """Returns unit vectors. Recent texts are not encoded again."""
+class TextEncoder(LocalModel):
+    """SigLIP's text tower alone, which learned from captions as image models' encoders did.
+
+    Recent texts are not encoded again.
+    """
 
     def __init__(self, weights: Weights) -> None:
         # On the CPU, it takes no memory from the image model that it stands in front of.
-        self._model, self._tokenizer = load_pretrained(
-            _TextTower, AutoTokenizer, weights, Runtime(device="cpu")
-        )
-        self._lock = threading.Lock()
+        super().__init__(_TextTower, AutoTokenizer, weights, Runtime(device="cpu"))
         self.remembered: OrderedDict[str, NDArray[np.float32]] = OrderedDict()
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
@@ -55,3 +54,20 @@ class TextEncoder:
         )
         pooled = self._model(input_ids=tokens["input_ids"]).pooler_output
         return torch.nn.functional.normalize(pooled, dim=-1).numpy()
+
+
+class SentenceEncoder(LocalModel):
+    """A sentence-transformers model, for matching short texts by meaning."""
+
+    def __init__(self, weights: Weights) -> None:
+        # Small enough for any CPU, where it gives the same answer on every machine.
+        super().__init__(AutoModel, AutoTokenizer, weights, Runtime(device="cpu"))
+
+    def encode(self, texts: Sequence[str]) -> torch.Tensor:
+        """Unit vectors, by the mean pooling that sentence-transformers models are trained with."""
+        with self._lock:
+            inputs = self._tokenizer(
+                list(texts), padding=True, truncation=True, return_tensors="pt"
+            )
+        states = self._model(**inputs).last_hidden_state
+        return torch.nn.functional.normalize((states * inputs.attention_mask[..., None]).sum(1))

@@ -1,6 +1,5 @@
 """A vision-language model run through transformers."""
 
-import threading
 from collections.abc import Sequence
 from copy import deepcopy
 from itertools import chain
@@ -13,8 +12,8 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 from onesense.core.progress import batches, within_memory
 from onesense.core.runtime import Runtime
 from onesense.models.local.pretrained import (
+    LocalModel,
     drop_shipped_sampling,
-    load_pretrained,
     sample_replies,
     shared_length,
 )
@@ -42,12 +41,9 @@ class _Start(NamedTuple):
     text_tokens: int
 
 
-class LocalVisionModel:
+class LocalVisionModel(LocalModel):
     def __init__(self, weights: Weights, runtime: Runtime, image_side: int) -> None:
-        self._model, self._processor = load_pretrained(
-            AutoModelForImageTextToText, AutoProcessor, weights, runtime
-        )
-        self._tokenizer = self._processor.tokenizer
+        super().__init__(AutoModelForImageTextToText, AutoProcessor, weights, runtime)
         drop_shipped_sampling(self._model, self._tokenizer)
         if getattr(self._processor.image_processor, "do_image_splitting", False):
             self._processor.image_processor.do_image_splitting = False  # Tiles cost 19 times more.
@@ -56,7 +52,6 @@ class LocalVisionModel:
         self._no = sorted(index for index, word in words.items() if word == "no")
         self._shares_prefix = self._model.config.model_type in _SHARES_IMAGE_PREFIX
         self._image_side = image_side
-        self._lock = threading.Lock()
 
     @torch.inference_mode()
     def yes_no(self, picture: Image.Image, questions: Sequence[str]) -> list[tuple[float, float]]:
@@ -80,16 +75,9 @@ class LocalVisionModel:
         @torch.inference_mode()
         def reply(conversations: Sequence[Conversation], sampling: Sampling) -> list[Reply]:
             with self._lock:
-                texts = [
-                    self._chat_text([request, *conversation.turns])
-                    for conversation in conversations
-                ]
+                texts = [self._chat_text([request, *one.turns]) for one in conversations]
                 if starts and conversations:
-                    own_starts, seeds = (
-                        [starts[t.picture] for t in conversations],
-                        [t.seed for t in conversations],
-                    )
-                    return self._replies_after(own_starts, texts, sampling, seeds)
+                    return self._replies_after(starts, conversations, texts, sampling)
                 return [
                     self._sample(self._inputs(pictures[t.picture], text), sampling, [t.seed])[0]
                     for t, text in zip(conversations, texts, strict=True)
@@ -142,12 +130,14 @@ class LocalVisionModel:
 
     def _replies_after(
         self,
-        starts: Sequence[_Start],
+        pictures: Sequence[_Start],
+        conversations: Sequence[Conversation],
         texts: Sequence[str],
         sampling: Sampling,
-        seeds: Sequence[int],
     ) -> list[Reply]:
         """Rows of one length go together, unpadded, whichever picture they are about."""
+        starts = [pictures[one.picture] for one in conversations]
+        seeds = [one.seed for one in conversations]
         rows = [
             torch.cat([start.tokens, *self._endings(start, [text])])
             for start, text in zip(starts, texts, strict=True)

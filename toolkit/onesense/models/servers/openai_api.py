@@ -14,7 +14,7 @@ from onesense.core.errors import ItemError, OnesenseError
 from onesense.core.retries import Retries, may_pass, status_of, was_turned_away
 from onesense.core.runtime import Runtime
 from onesense.models.servers.remote import NOT_REPEATED, BoundedClient, RefusalError
-from onesense.models.servers.server_errors import ErrorResponse, read_error_response, shareable
+from onesense.models.servers.server_errors import RejectionError, shareable
 from onesense.models.weights import OPENAI_URL, Weights
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -39,13 +39,6 @@ def _wrote_nothing(error: BaseException) -> bool:
     return was_turned_away(error) or status_of(error) == 500
 
 
-class RejectionError(Exception):
-    """An error reply. The caller may ask differently, or raise `Server.explain` of it."""
-
-    def __init__(self, problem: ErrorResponse) -> None:
-        self.problem = problem
-
-
 class Server:
     """A request that draws or carries a key may be billed, so it is seldom repeated."""
 
@@ -61,13 +54,9 @@ class Server:
         headers: dict[str, str | openai.Omit] = {"Authorization": f"Bearer {key}"}
         if not is_openai(self.url):
             headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
-        self._headers = headers
-        self._client = openai.OpenAI(
-            base_url=self.url,
-            api_key=key,
-            max_retries=0,
-            http_client=BoundedClient(runtime.timeout),
-        )
+        bounded = BoundedClient(runtime.timeout)
+        client = openai.OpenAI(base_url=self.url, api_key=key, max_retries=0, http_client=bounded)
+        self._post = partial(client.post, cast_to=httpx2.Response, options={"headers": headers})
 
     def post(self, route: str, fields: Mapping[str, object], shape: type[Shape]) -> Shape:
         """A field that is None is left out. Raises RejectionError for any error that is sent."""
@@ -83,7 +72,7 @@ class Server:
             wanted = "image" if route.startswith("images") else "completion"
             raise OnesenseError(f"{self.name} sent no {wanted}. Should its address end in /v1?")
         if body.get("error") or body.get("object") == "error":
-            raise RejectionError(read_error_response(response.status_code, body))
+            raise RejectionError(response.status_code, body)
         try:
             return shape.model_validate(body)
         except ValidationError as error:
@@ -93,19 +82,13 @@ class Server:
             raise ItemError(f"{cause}: {self.shareable(response.text)}") from error
 
     def _send(self, route: str, body: dict[str, object]) -> httpx2.Response:
-        post = partial(
-            self._client.post,
-            body=body,
-            cast_to=httpx2.Response,
-            options={"headers": self._headers},
-        )
         try:
-            return self._retries(post, route)
+            return self._retries(partial(self._post, route, body=body))
         except openai.APIStatusError as error:
-            problem = read_error_response(error.status_code, error.body)
+            problem = RejectionError(error.status_code, error.body)
             if may_pass(error) and not (self._is_repeated(error) or problem.is_refusal):
                 raise ItemError(f"{self._detail(problem)}; {NOT_REPEATED}") from error
-            raise RejectionError(problem) from error
+            raise problem from error
         except openai.APIConnectionError as error:
             if isinstance(error.__cause__, ItemError):
                 raise error.__cause__ from None
@@ -118,15 +101,15 @@ class Server:
 
     def _is_worth_repeating(self, error: BaseException) -> bool:
         if isinstance(error, openai.APIStatusError):
-            problem = read_error_response(error.status_code, error.body)
+            problem = RejectionError(error.status_code, error.body)
             if problem.is_out_of_credit or problem.is_refusal:
                 return False
         return self._is_repeated(error)
 
-    def _detail(self, problem: ErrorResponse) -> str:
+    def _detail(self, problem: RejectionError) -> str:
         return f"{self.shareable(problem.reason)} (status {problem.status})"
 
-    def explain(self, problem: ErrorResponse, settings: Mapping[str, object]) -> OnesenseError:
+    def explain(self, problem: RejectionError, settings: Mapping[str, object]) -> OnesenseError:
         """An ItemError where other requests may succeed. `settings` go with every request."""
         status, sent = problem.status, (n for n, value in settings.items() if value is not None)
         detail = self._detail(problem)

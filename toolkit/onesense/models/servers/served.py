@@ -7,7 +7,7 @@ from PIL import Image
 
 from onesense.core.background import overlapped
 from onesense.core.errors import ItemError, OnesenseError
-from onesense.core.fallbacks import collecting_fallbacks, note_fallbacks
+from onesense.core.fallbacks import note_fallbacks
 from onesense.core.pictures import data_url
 from onesense.core.runtime import Runtime
 from onesense.models.messages import (
@@ -20,10 +20,10 @@ from onesense.models.messages import (
 )
 from onesense.models.servers.completions import Choice, Completion
 from onesense.models.servers.ollama import FINGERPRINT, ask_ollama
-from onesense.models.servers.openai_api import RejectionError, Server
+from onesense.models.servers.openai_api import Server
 from onesense.models.servers.remote import FailureStreak, RefusalError
 from onesense.models.servers.request_fields import read_fields
-from onesense.models.servers.server_errors import read_error_response
+from onesense.models.servers.server_errors import RejectionError
 from onesense.models.servers.workarounds import (
     NEUTRAL,
     NO_LOGPROBS,
@@ -81,17 +81,15 @@ class ServedModel:
         if len(texts) == 1:
             return [self._continue(texts[0], stop, greedy)]
 
-        def continued(index: int) -> tuple[int, Reply, set[str]]:
-            with collecting_fallbacks() as fallbacks:
-                try:
-                    return index, self._continue(texts[index], stop, greedy), fallbacks
-                except ItemError as error:  # One text must not cost the others.
-                    logger.warning("Text %d has no continuation: %s", index + 1, error)
-                    return index, Reply("", finished=False), fallbacks
+        def continued(index: int) -> tuple[int, Reply]:
+            try:
+                return index, self._continue(texts[index], stop, greedy)
+            except ItemError as error:  # One text must not cost the others.
+                logger.warning("Text %d has no continuation: %s", index + 1, error)
+                return index, Reply("", finished=False)
 
-        done = sorted(overlapped(continued, range(len(texts)), self._runtime.concurrency))
-        note_fallbacks(*(fallback for *_, fallbacks in done for fallback in fallbacks))
-        return [reply for _, reply, _ in done]
+        replies = dict(overlapped(continued, range(len(texts)), self._runtime.concurrency))
+        return [replies[index] for index in range(len(texts))]
 
     def yes_no(self, picture: Image.Image, questions: Sequence[str]) -> list[tuple[float, float]]:
         image = self._image_part(picture)
@@ -181,7 +179,7 @@ class ServedModel:
                 try:
                     choice = self._choice(route, fields)
                 except RejectionError as rejection:
-                    if not (workaround := next_workaround(rejection.problem, asked, made)):
+                    if not (workaround := next_workaround(rejection, asked, made)):
                         raise self._failure(route, rejection, fields) from rejection
                 else:
                     may_think = route == _CHAT and not sets_limit and THINKING not in made
@@ -204,7 +202,7 @@ class ServedModel:
         try:
             return ask_ollama(self._server, fields)
         except RejectionError as rejection:
-            if rejection.problem.status not in (401, 403, 404, 405):
+            if rejection.status not in (401, 403, 404, 405):
                 raise
         if route == _TEXT:
             raise OnesenseError(
@@ -217,13 +215,11 @@ class ServedModel:
     def _choice(self, route: str, fields: Fields) -> Choice:
         choice = self._send(route, fields)
         if choice.error:
-            raise RejectionError(read_error_response(200, {"error": choice.error}))
+            raise RejectionError(200, {"error": choice.error})
         if refusal := choice.refusal:
             raise RefusalError(f"the server refused the request: {self._server.shareable(refusal)}")
-        if (
-            choice.finish_reason in ("error", "abort")
-            or (choice.message, choice.text) == (None,) * 2
-        ):
+        is_empty = choice.message is None and choice.text is None
+        if is_empty or choice.finish_reason in ("error", "abort"):
             ending = self._server.shareable(str(choice.finish_reason))
             raise ItemError(f"the server sent no whole message (finish_reason {ending})")
         try:
@@ -232,8 +228,7 @@ class ServedModel:
             raise ItemError("the server's reply is not valid Unicode: a lone surrogate") from error
         return choice
 
-    def _failure(self, route: str, rejection: RejectionError, fields: Fields) -> Exception:
-        problem = rejection.problem
+    def _failure(self, route: str, problem: RejectionError, fields: Fields) -> Exception:
         never_worked = route == _TEXT and _TEXT not in self._workarounds
         unserved = problem.status in (200, 400, 404, 405, 422, 501)
         if never_worked and unserved and not problem.is_about_item:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from onesense.core.privacy import public_text
@@ -19,13 +18,19 @@ _OUT_OF_CREDIT = re.compile(r"insufficient_quota|billing.hard|current quota|cred
 _REASON_CHARACTERS = 400
 
 
-@dataclass(frozen=True)
-class ErrorResponse:
-    """An error's status, the server's words, and the request field that it points to, if any."""
+class RejectionError(Exception):
+    """An error reply: its status, the server's words, and the request field that it points to.
 
-    status: int
-    reason: str
-    field: str | None = None
+    The caller may ask differently, or raise `Server.explain` of it.
+    """
+
+    def __init__(self, status: int, body: object) -> None:
+        error = body.get("error", body) if isinstance(body, dict) else body
+        self.status, self.reason, self.field = status, str(error), None
+        if isinstance(error, dict) and isinstance(error.get("message"), str):
+            code = error.get("code") or error.get("type")
+            self.reason = f"{error['message']} ({code})" if code else error["message"]
+            self.field = error["param"] if isinstance(error.get("param"), str) else None
 
     @property
     def is_refusal(self) -> bool:
@@ -49,15 +54,6 @@ class ErrorResponse:
             return []
         said = f"{self.field} {self.reason}"
         return [name for name in fields if re.search(rf"(?i)\b{re.escape(name)}\b", said)]
-
-
-def read_error_response(status: int, body: object) -> ErrorResponse:
-    error = body.get("error", body) if isinstance(body, dict) else body
-    if not (isinstance(error, dict) and isinstance(error.get("message"), str)):
-        return ErrorResponse(status, str(error))
-    code, field = error.get("code") or error.get("type"), error.get("param")
-    reason = f"{error['message']} ({code})" if code else error["message"]
-    return ErrorResponse(status, reason, field if isinstance(field, str) else None)
 
 
 def shareable(reason: str, address: str, key: str | None) -> str:

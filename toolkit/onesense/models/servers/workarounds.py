@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from onesense.models.messages import SYSTEM_AS_USER, Message, without_system_role
-from onesense.models.servers.server_errors import ErrorResponse
+from onesense.models.servers.server_errors import RejectionError
 
 Fields = Mapping[str, object]
 # Servers otherwise apply the model's own top_k and penalties, or those they were started with.
@@ -22,7 +22,7 @@ _FEWER_LOGPROBS = 5
 class Workaround:
     """`fallback` is recorded with the result, unless the model's output cannot differ."""
 
-    is_called_for: Callable[[ErrorResponse], object]
+    is_called_for: Callable[[RejectionError], object]
     changes: Callable[[Fields], Fields]
     fallback: str | None = None
 
@@ -91,7 +91,7 @@ def worked_around(fields: Fields, made: frozenset[Workaround]) -> tuple[Fields, 
 
 
 def next_workaround(
-    problem: ErrorResponse, fields: Fields, made: frozenset[Workaround]
+    problem: RejectionError, fields: Fields, made: frozenset[Workaround]
 ) -> Workaround | None:
     useful = (c for c in WORKAROUNDS if c not in made and c.changes(fields))
     return next((workaround for workaround in useful if workaround.is_called_for(problem)), None)
