@@ -105,7 +105,7 @@ def json_records(path: Path, lines: Sequence[str], key: str = "") -> list[tuple[
     try:
         rows = _json_rows(json.loads("".join(lines)), key)
     except (ValueError, RecursionError) as error:
-        whole_error = f"{path}: this is not valid JSON ({error})."
+        as_a_whole = f"this is not valid JSON ({error})"
     else:
         limits.check_limit(f"{path} has too many rows", len(rows), limits.TABLE_ROWS)
         return [(f"{path}, row {number}", row) for number, row in enumerate(rows, 1)]
@@ -115,8 +115,8 @@ def json_records(path: Path, lines: Sequence[str], key: str = "") -> list[tuple[
         try:
             values += [(place, json.loads(line))] if line.strip() else []
         except (ValueError, RecursionError):
-            by_line = f"{place}: expected one JSON object on each line."
-            raise OnesenseError(by_line if values else whole_error) from None
+            cause = "expected one JSON object on each line" if values else as_a_whole
+            raise OnesenseError(f"{place}: {cause}.") from None
     return values
 
 
