@@ -14,7 +14,18 @@ Region = tuple[float, float, float, float]
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """One way to understand a prompt. Readings exclude each other only within a group."""
+    """One way to understand a prompt.
+
+    Args:
+        id: Its name within its case.
+        kind: "lexical", "structural", "identity", or "stated" where nothing is ambiguous.
+        group: Readings exclude each other only within a group.
+        description: What it means.
+        question: A yes/no question about an image.
+        phrase: Words that depict it without ambiguity.
+        pos, russian, russian_description, synset: What an inventory says of a word's sense.
+        commonsense: Whether TAB marks it as plausible.
+    """
 
     id: str
     kind: Kind
@@ -33,9 +44,17 @@ class Reading:
 class Case:
     """An ambiguous prompt and its readings.
 
-    `meant` lists the readings that the prompt's writer is taken to mean, each in turn, when
-    nobody has been asked. A bare homonym means none of its senses in particular. `simple` is a
-    complex prompt's plain counterpart, and `translation` the known English of a foreign one.
+    Args:
+        id: Its name in its benchmark. A homonym's is its word.
+        text: The prompt.
+        type: The kind of ambiguity, such as "homonym".
+        readings: The ways to understand it.
+        meant: The ids of those that its writer is taken to mean, each in turn, when nobody has
+            been asked. A bare homonym means none of its senses in particular.
+        language: The code of the text's language.
+        flags: Warnings about its content.
+        simple: A complex prompt's plain counterpart.
+        translation: The known English of a foreign prompt.
     """
 
     id: str
@@ -54,7 +73,13 @@ class Case:
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """A question put to the user, their answer in words if any, and whether it meant "yes"."""
+    """One step of a dialogue.
+
+    Args:
+        question: What the user was asked.
+        answer: Their answer in words, if any.
+        yes: Whether it meant "yes", where it meant yes or no.
+    """
 
     question: str
     answer: str | None

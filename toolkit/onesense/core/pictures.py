@@ -68,11 +68,8 @@ def _in_srgb(picture: Image.Image, profile: bytes) -> Image.Image | None:
     mode = "CMYK" if picture.mode == "CMYK" else "L" if profile[16:20] == b"GRAY" else "RGB"
     stored = picture if picture.mode == mode else picture.convert("RGBA").convert(mode)
     try:
-        source, target = (
-            ImageCms.ImageCmsProfile(io.BytesIO(profile)),
-            ImageCms.createProfile("sRGB"),
-        )
-        return ImageCms.profileToProfile(stored, source, target, outputMode="RGB")
+        target = ImageCms.createProfile("sRGB")
+        return ImageCms.profileToProfile(stored, io.BytesIO(profile), target, outputMode="RGB")
     except (ImageCms.PyCMSError, OSError, TypeError):
         return None
 

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, cast
 
-from onesense.core.json_prompts import json_stretches
-
 PartKind = Literal[
     "prose", "negative", "settings", "flag", "network", "link", "wildcard", "lettering", "keyword",
     "weight", "structure",
 ]  # fmt: skip
+
+Stretch = tuple[PartKind, int, int]
 
 _NUMBER = r"-?(?:\d+(?:\.\d*)?|\.\d+)"
 # Phones turn two hyphens into a dash, which prose uses too, so only known names follow one.
@@ -63,6 +63,19 @@ _SYNTAX_IN_JSON = re.compile(
 )
 # Quotation marks around a whole prompt came with pasting it, and mark no lettering.
 _WHOLLY_QUOTED = re.compile(r"""\s*(?:["“]([^"“”\s]*\s[^"“”]*)["”]|'([^'\s]*\s[^']*)')\s*""")
+_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
+_JSON_OPENING = re.compile(
+    rf"""(?:\[\s*)?\{{\s*(?:{_STRING})\s*:(?!\s*[\d.]+\s*\}})  # not the weight {{"word":1.2}}
+    | \A\s*(?:\[\s*(?:{_STRING})\s*[,\]] | "[\w ]+"\s*:\s*["{{\[])""",
+    re.VERBOSE,
+)
+_JSON_PIECE = re.compile(rf"(?P<string>{_STRING})(?P<colon>\s*:)?|[{{}}\[\]]")
+# The last word of a key says what its value is: "negative_prompt", "headline_text".
+_EXCLUDING = re.compile(r"negative|avoid|exclu|forbid|unwanted", re.IGNORECASE)
+_WRITTEN = re.compile(
+    r"(?:\b|_|(?<=[a-z])(?=[A-Z]))(?i:text|(?:sub)?title|headline|label|slogan|tagline|lettering"
+    r"|word)s?\W*$"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,12 +164,12 @@ def split_prompt(prompt: str) -> tuple[Part, ...]:
     return tuple(part for part in parts if part.text)
 
 
-def _syntax_in(prompt: str) -> Iterator[tuple[PartKind, int, int]]:
+def _syntax_in(prompt: str) -> Iterator[Stretch]:
     if quoted := _WHOLLY_QUOTED.fullmatch(prompt):
         yield from _matches(_SYNTAX, prompt, *quoted.span(quoted.lastindex or 0))
         return
     done = 0
-    for kind, start, end in json_stretches(prompt):
+    for kind, start, end in _json_stretches(prompt):
         yield from _matches(_SYNTAX, prompt, done, start)
         if kind == "prose":
             yield from _matches(_SYNTAX_IN_JSON, prompt, start, end)
@@ -166,8 +179,43 @@ def _syntax_in(prompt: str) -> Iterator[tuple[PartKind, int, int]]:
     yield from _matches(_SYNTAX, prompt, done, len(prompt))
 
 
-def _matches(
-    syntax: re.Pattern[str], prompt: str, start: int, end: int
-) -> Iterator[tuple[PartKind, int, int]]:
+def _matches(syntax: re.Pattern[str], prompt: str, start: int, end: int) -> Iterator[Stretch]:
     for match in syntax.finditer(prompt, start, end):
         yield cast(PartKind, (match.lastgroup or "").removeprefix("escaped_")), *match.span()
+
+
+def _json_stretches(prompt: str) -> Iterator[Stretch]:
+    """In order, the stretches that are JSON. Values describe the picture; keys only arrange them.
+
+    People's JSON is often cut short, commented or set among prose, and offsets must hold, so it is
+    scanned and not parsed.
+    """
+    done = 0
+    while opening := _JSON_OPENING.search(prompt, done):
+        done, keys = opening.start(), [""]
+        end = len(prompt)
+        for piece in _JSON_PIECE.finditer(prompt, done):
+            if piece["colon"]:
+                keys[-1] = piece["string"]
+            elif piece["string"]:
+                yield "structure", done, piece.start() + 1
+                done = piece.end() - 1
+                yield _kind_of_value(keys, piece["string"]), piece.start() + 1, done
+            elif piece[0] in "{[":
+                keys.append("")
+            elif len(keys) > 2 or (len(keys) == 2 and keys[0]):
+                keys.pop()
+            else:
+                end = piece.end()
+                break
+        yield "structure", done, end
+        done = end
+
+
+def _kind_of_value(keys: list[str], value: str) -> PartKind:
+    if any(map(_EXCLUDING.search, keys)):
+        return "negative"
+    named = [key for key in keys if key]
+    # In {"text": "a crane at dawn"}, as APIs take it, the text is the prompt.
+    is_prompt = named == ['"text"'] and re.match(r'"(?:an?|the) ', value, re.IGNORECASE)
+    return "lettering" if named and _WRITTEN.search(named[-1]) and not is_prompt else "prose"

@@ -17,7 +17,13 @@ _LAUNCHERS = (
 
 @dataclass(frozen=True)
 class Process:
-    """This process's place among those that share a run. `rank` counts from 0."""
+    """This process's place among those that share a run.
+
+    Args:
+        rank: Its number, from 0.
+        count: How many there are.
+        local_rank: Its number on its own machine, which chooses its GPU.
+    """
 
     rank: int = 0
     count: int = 1
@@ -38,11 +44,20 @@ class Process:
 
 @dataclass(frozen=True, kw_only=True)
 class Runtime:
-    """The device, batches, time-outs and retries. None of it changes what a run asks for.
+    """How work is carried out. None of it changes what a run asks for.
 
-    A call does all of its work unless `process` gives it a share, as `Process.launched()` does.
-    `trust` names stored functions and addresses that may be used. `same_model` says that a model
-    or judge is the one that made the stored work, where doing some again cannot tell.
+    Args:
+        device: A torch device. By default a GPU, where there is one.
+        batch_size: How many images a local model takes at once.
+        offload: Keeps an image model's idle parts off the GPU.
+        compile: Whether an image model's denoiser is compiled.
+        timeout, retries, concurrency: For a server: the seconds that a request may take, how
+            often it is tried again, and how many are under way at once.
+        retry_failed: Whether recorded failures are made again.
+        process: This call's share of the work, such as `Process.launched()`. By default, all.
+        trust: The stored functions and addresses that may be used.
+        same_model: Says that a model or judge is the one that made the stored work, where doing
+            some again cannot tell.
     """
 
     device: str | None = None

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
 
-from onesense.core.errors import ItemError, OnesenseError
+from onesense.core.errors import ItemError, OnesenseError, one_line
 from onesense.core.files import digest
 
 FUNCTION = "py"
@@ -126,8 +126,7 @@ def _describe(error: BaseException) -> str:
         f for f in frames if not f.filename.startswith(ours) and "importlib" not in f.filename
     ]
     where = f" ({Path(theirs[0].filename).name}, line {theirs[0].lineno})" if theirs else ""
-    cause = " ".join(str(error).encode(errors="replace").decode().split())[:400]
-    return f"{type(error).__name__}: {cause}{where}"
+    return f"{type(error).__name__}: {one_line(error)}{where}"
 
 
 def _parts(reference: str) -> tuple[str, str]:

@@ -5,23 +5,20 @@ from typing import Any
 
 import yaml
 
-from onesense.core.errors import OnesenseError
+from onesense.core.errors import OnesenseError, one_line
 from onesense.core.table_files import read_lines
 
 _KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
 
 
 def read_yaml(path: Path) -> object:
+    text = "".join(read_lines(path))
     try:
-        return yaml.load("".join(read_lines(path)), _TextLoader)
-    except _RepeatedKeyError as error:
+        return yaml.load(text, _TextLoader)
+    except OnesenseError as error:
         raise OnesenseError(f"{path} {error}") from error
     except (yaml.YAMLError, RecursionError) as error:
-        raise OnesenseError(f"{path} is not YAML: {' '.join(str(error).split())[:300]}") from error
-
-
-class _RepeatedKeyError(Exception):
-    pass
+        raise OnesenseError(f"{path} is not YAML: {one_line(error, 300)}") from error
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -37,6 +34,6 @@ class _TextLoader(yaml.SafeLoader):
         for key, _ in node.value:
             if (name := str(key.value)) in seen:
                 line = key.start_mark.line + 1
-                raise _RepeatedKeyError(f"sets {name!r} twice, the second time on line {line}.")
+                raise OnesenseError(f"sets {name!r} twice, the second time on line {line}.")
             seen.add(name)
         return super().construct_mapping(node, deep)

@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,27 +18,25 @@ from onesense.models.presets import PRESETS
 from onesense.models.servers.request_fields import RequestFields
 from onesense.models.weights import OPENAI_URL, Quantization, Weights, pin
 
-_PLAIN_SETTINGS = (
-    "size",
-    "steps",
-    "guidance",
-    "negative_prompt",
-    "dtype",
-    "lora_scale",
-    "provider",
-    "prediction_type",
-)
+# A model's settings go into its spec under the same names. These two are pinned first.
+_PLAIN_SETTINGS = {setting.name for setting in fields(ModelSpec)} - {"base", "lora"}
 
 
 @dataclass(frozen=True)
 class Model:
-    """An image model as a user names it: a preset, Hub id, folder, file or `pictograms`.
+    """An image model. A setting left as None keeps the run's value, or else the model's default.
 
-    It may also be a function `(prompt, seed) -> image`, as itself or as `py:FILE.py:NAME`, or a
-    diffusers pipeline in memory. `openai:NAME` is drawn by OpenAI, or by the server at `url`, and
-    `fields` are added to each request to it.
-
-    A setting left as None keeps the run's stored value, or else the model's default.
+    Args:
+        name: A preset, Hub id, folder, checkpoint file, `pictograms` or `openai:NAME`; a function
+            `(prompt, seed) -> image`, as itself or as `py:FILE.py:NAME`; or a diffusers pipeline.
+        label: Its name in the run and its reports.
+        size, steps, guidance, negative_prompt: How it draws. `size` is a square's side in pixels.
+        dtype, quantize: How its weights are held: a torch dtype's name, and "4bit" or "8bit".
+        base, prediction_type: For a checkpoint file: the model that gives what it lacks, and
+            "epsilon" or "v_prediction".
+        lora, lora_scale: A LoRA, and its strength.
+        provider: The Inference Provider that draws, or "auto".
+        url, fields: For `openai:NAME`: another server's address, and what to add to each request.
     """
 
     name: str | Any
@@ -87,9 +85,8 @@ class Model:
 
 def resolve_model(model: Model, stored: ModelSpec | None, runtime: Runtime) -> ModelSpec:
     spec = _starting_point(model, stored, runtime)
-    changes: dict[str, Any] = {
-        name: getattr(model, name) for name in _PLAIN_SETTINGS if getattr(model, name) is not None
-    }
+    given = {name: value for name, value in vars(model).items() if value is not None}
+    changes = {name: given[name] for name in given.keys() & _PLAIN_SETTINGS}
     if model.lora:
         changes["lora"] = pin(model.lora, spec.lora)
         changes.setdefault("lora_scale", 1.0 if spec.lora_scale is None else spec.lora_scale)

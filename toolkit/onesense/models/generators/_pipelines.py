@@ -49,13 +49,15 @@ def base_of(spec: ModelSpec) -> Weights | None:
     return None
 
 
-def pipeline_source(spec: ModelSpec) -> Weights:
-    """The repository or folder that describes the pipeline."""
+def described(spec: ModelSpec) -> tuple[Weights, dict[str, Any], Any]:
+    """The repository or folder that describes the pipeline, its index, and its class."""
     assert spec.weights
-    return spec.base if spec.base and is_checkpoint_file(spec.weights) else spec.weights
+    source = spec.base if spec.base and is_checkpoint_file(spec.weights) else spec.weights
+    index = _index_of(source)
+    return source, index, pipeline_class(str(index.get("_class_name")))
 
 
-def pipeline_index(weights: Weights) -> dict[str, Any]:
+def _index_of(weights: Weights) -> dict[str, Any]:
     """Reading this one small file also shows whether a gated model is open to the user."""
     with loading(weights):
         if not weights.is_local:
@@ -63,10 +65,6 @@ def pipeline_index(weights: Weights) -> dict[str, Any]:
         elif not (path := Path(weights.name) / _INDEX).is_file():
             raise OnesenseError(f"{weights.name} is not a diffusers pipeline: it has no {_INDEX}.")
         return json.loads(path.read_text(encoding="utf-8"))
-
-
-def class_of(index: dict[str, Any]) -> Any:
-    return pipeline_class(str(index.get("_class_name")))
 
 
 def check_placement(spec: ModelSpec, runtime: Runtime) -> None:
@@ -114,9 +112,7 @@ def _current_gpu(device: str) -> AbstractContextManager[object]:
 
 def _assemble(spec: ModelSpec, is_offloaded: bool) -> Any:
     assert spec.weights and spec.dtype
-    source = pipeline_source(spec)
-    index = pipeline_index(source)
-    kind = class_of(index)
+    source, index, kind = described(spec)
     options: dict[str, Any] = {"dtype": getattr(torch, spec.dtype)}
     if "add_watermarker" in inspect.signature(kind.__init__).parameters:
         options["add_watermarker"] = False  # Otherwise on whenever its package is installed.
@@ -192,7 +188,7 @@ def _processors(index: dict[str, Any], source: Weights) -> dict[str, Any]:
 
 
 def _lacks_llama(weights: Weights) -> bool:
-    if pipeline_index(weights).get("_class_name") != "HiDreamImagePipeline":
+    if _index_of(weights).get("_class_name") != "HiDreamImagePipeline":
         return False
     config = "text_encoder_4/config.json"
     if weights.is_local:

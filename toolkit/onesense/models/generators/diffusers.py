@@ -45,7 +45,7 @@ def prepare(spec: ModelSpec, runtime: Runtime) -> ModelSpec:
     if marked := marked_scheduler_settings(spec.weights).get("prediction_type"):
         spec = replace(spec, prediction_type=spec.prediction_type or str(marked))
     spec = replace(spec, base=_pipelines.base_of(spec))
-    kind = _pipelines.class_of(_pipelines.pipeline_index(_pipelines.pipeline_source(spec)))
+    *_, kind = _pipelines.described(spec)
     if spec.dtype is None:
         spec = replace(spec, dtype="float32" if runtime.torch_device() == "cpu" else _half(kind))
     return with_call_defaults(spec, kind)
