@@ -8,7 +8,7 @@ from pathlib import Path
 
 import gradio as gr
 
-from onesense.apps.serving import serve
+from onesense.apps.serving import asset, serve
 from onesense.core.errors import OnesenseError
 from onesense.leaderboard.board import load_board
 from onesense.leaderboard.page import TITLE, render_page
@@ -19,30 +19,6 @@ logger = logging.getLogger(__name__)
 # A folder is read for each visit. The Hub limits how often it may be asked.
 DATASET_REFRESH_SECONDS = 60
 _SANDBOX = "allow-scripts allow-downloads allow-popups allow-popups-to-escape-sandbox"
-# The frame takes its height from the page in it, and lends it the window's address and history.
-_HOST_FRAME = """
-const frame = () => element.querySelector("iframe");
-const showAddress = () =>
-  frame()?.contentWindow.postMessage({ boardView: location.hash.slice(1) }, "*");
-window.addEventListener("popstate", showAddress);
-window.addEventListener("message", ({ source, data }) => {
-  if (!frame() || source !== frame().contentWindow) return;
-  if (data.boardHeight > 0) frame().style.height = `${data.boardHeight}px`;
-  if (data.boardReady) showAddress();
-  if (data.boardView && data.boardView !== location.hash.slice(1)) {
-    history[data.replace ? "replaceState" : "pushState"](null, "", `#${data.boardView}`);
-  }
-});
-"""
-# The page follows its frame's colour scheme, and so Gradio's theme.
-_CSS = """
-#board iframe { display: block; width: 100%; height: 60rem; border: 0; color-scheme: light; }
-.dark #board iframe { color-scheme: dark; }
-.gradio-container .main, #board .html-container { padding: 0 !important; }
-.gradio-container, .gradio-container .main { max-width: none !important; }
-body, gradio-app, .gradio-container { background: #f7f8fa !important; }
-body.dark, .dark gradio-app, .dark .gradio-container { background: #11161b !important; }
-"""
 
 
 class LivePage:
@@ -75,8 +51,9 @@ def build_app(results: str | Path | None = None) -> gr.Blocks:
         content = html.escape(page())
         return f'<iframe title="{TITLE}" sandbox="{_SANDBOX}" srcdoc="{content}"></iframe>'
 
+    script = asset("templates/board_frame.js")
     with gr.Blocks(title=TITLE, analytics_enabled=False, fill_width=True) as app:
-        board = gr.HTML(elem_id="board", js_on_load=_HOST_FRAME, apply_default_css=False)
+        board = gr.HTML(elem_id="board", js_on_load=script, apply_default_css=False)
         app.load(framed, outputs=board, api_visibility="private", show_progress="hidden")
     app.queue(max_size=64)
     return app
@@ -86,4 +63,5 @@ def serve_leaderboard(
     results: str | Path | None = None, *, host: str | None = None, port: int | None = None
 ) -> None:
     """Block until stopped. `results` is a folder or a dataset id."""
-    serve(build_app(results), host=host, port=port, css=_CSS, footer_links=[])
+    css = asset("templates/board_frame.css")
+    serve(build_app(results), host=host, port=port, css=css, footer_links=[])

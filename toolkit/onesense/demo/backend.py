@@ -12,7 +12,6 @@ from PIL import Image
 from onesense.checks import Score, score
 from onesense.checks.scoring import judge_for
 from onesense.core.errors import OnesenseError, causes
-from onesense.core.nouns import Case
 from onesense.core.privacy import public_name
 from onesense.core.progress import is_out_of_memory
 from onesense.core.runtime import Runtime
@@ -119,17 +118,14 @@ class Backend:
         """Never waits for a model."""
         return self._sources.get(self.model_named(name))
 
-    def painter(self, source: Source) -> tuple[ModelSpec, Render]:
-        model = self._model_behind(source)
+    def painter(self, source: Source) -> tuple[ModelSpec, bool, Render]:
+        """The model's settings, whether it takes a negative prompt, and a way to draw with it."""
+        model = _STAND_IN if source.reason else self.models[source.name]
         with told_as("Not even the pictogram control could be loaded, so there are no images."):
-            spec, _ = self._generator(model)
-        return spec, partial(
-            self._render_on_gpu if spec.source == "diffusers" else self._render, model
-        )
-
-    def can_steer(self, source: Source) -> bool:
-        _, generator = self._generator(self._model_behind(source))
-        return isinstance(generator, Steerable) and generator.uses_negative_prompt
+            spec, generator = self._generator(model)
+        can_steer = isinstance(generator, Steerable) and generator.uses_negative_prompt
+        render = self._render_on_gpu if spec.source == "diffusers" else self._render
+        return spec, can_steer, partial(render, model)
 
     def withheld(self, picture: Image.Image) -> str | None:
         """Why the picture may not be shown, or None."""
@@ -153,7 +149,7 @@ class Backend:
         finally:
             self.screen_failed = self._loaded.peek(("screen",)) is None
 
-    def judge(self, case: Case) -> tuple[JudgeSpec, Judge]:
+    def judge(self) -> tuple[JudgeSpec, Judge]:
         with told_as("The judge could not be loaded."):
             return judge_for(self._judge_choice(), self.runtime)
 
@@ -179,9 +175,6 @@ class Backend:
         if self.setup.judges == ():
             raise VisitorError("No judge is set up here.")
         return self.setup.judges[0] if self.setup.judges else None
-
-    def _model_behind(self, source: Source) -> Model:
-        return _STAND_IN if source.reason else self.models[source.name]
 
     def _open(self, name: str) -> Source:
         model = self.models[name]
@@ -216,10 +209,9 @@ class Backend:
         return generator.render(prompt, [seed])[0]
 
     def _warm_up(self) -> None:
-        any_word = Case("", "", "homonym", ())
         # The default judge loads its models only once it has something to look at.
         looking = partial(self.score, Image.new("RGB", (8, 8), "gray"), "a bat in a cave")
-        judging = looking if self.setup.judges is None else partial(self.judge, any_word)
+        judging = looking if self.setup.judges is None else self.judge
         steps = (lambda: self.painter(self.source(None)), self.screen, judging)
         for step in (*steps, partial(self.rewriter, "lm")):
             with suppress(VisitorError):  # Logged now, and shown when a visitor needs the model.

@@ -16,7 +16,7 @@ from onesense.core.privacy import public_name
 from onesense.datasets.layout import is_dataset
 from onesense.datasets.reading import BuiltDataset, Place
 from onesense.datasets.schema import WITHHELD_BECAUSE, ImageRow, Withheld
-from onesense.demo.findings import Finding, describe
+from onesense.demo.shots import Finding, describe
 from onesense.demo.visitors import VisitorError
 from onesense.reports.rendering.tiles import Box, boxes
 from onesense.runs.store import Run, open_run

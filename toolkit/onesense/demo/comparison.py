@@ -8,11 +8,9 @@ from itertools import zip_longest
 
 from onesense.demo import visitors
 from onesense.demo.backend import Backend, Source
-from onesense.demo.findings import against_own_words, describe
-from onesense.demo.questions import from_russian, read_prompt, russian_case
-from onesense.demo.replies import Meaning, case_to_judge, meaning_of
-from onesense.demo.rewriting import expand, work_in
-from onesense.demo.shots import Shot, draw_checked
+from onesense.demo.questions import Meaning, case_to_judge, meaning_of
+from onesense.demo.rewriting import expand, from_russian, read_prompt, rewrite, russian_case
+from onesense.demo.shots import Shot, against_own_words, describe, draw_checked
 from onesense.demo.visitors import VisitorError, told_as
 from onesense.detection import Findings
 from onesense.judges import JudgeSpec
@@ -48,7 +46,7 @@ class Order:
     steered: bool = False
     check: bool = False
 
-    def checked(self) -> "Order":
+    def checked(self, backend: Backend) -> "Order":
         if len(self.answers) > visitors.ANSWERS:
             raise VisitorError(f"The limit is {visitors.ANSWERS} answers.")
         if self.join not in JOINS:
@@ -62,6 +60,7 @@ class Order:
             about=tuple(key for answer, key in checked if answer),
             images=visitors.checked_number(self.images, "number of images", 1, visitors.IMAGES),
             seed=visitors.checked_seed(self.seed),
+            model=backend.model_named(self.model),
         )
 
 
@@ -85,15 +84,12 @@ class Comparison:
 
 def compare(backend: Backend, order: Order, *, judged: bool = True) -> Iterator[Comparison]:
     """Yields the comparison before each slow step and at the end. To cancel, stop asking."""
-    order = replace(order.checked(), model=backend.model_named(order.model))
-    seeds, names = (
-        range(order.seed, order.seed + order.images),
-        STRATEGIES + (STEERED,) * order.steered + (CHECKED,) * order.check,
-    )
+    order = order.checked(backend)
+    seeds = range(order.seed, order.seed + order.images)
+    names = STRATEGIES + (STEERED,) * order.steered + (CHECKED,) * order.check
     result = Comparison(order, {name: [Shot(seed) for seed in seeds] for name in names})
-    for strategy in sorted(
-        names, key=lambda name: name in ("expanded", CHECKED)
-    ):  # Slow ones go last.
+    slow_ones_last = sorted(names, key=lambda name: name in ("expanded", CHECKED))
+    for strategy in slow_ones_last:
         for shot in result.columns[strategy]:
             with _ending(shot):
                 for step in _steps(backend, result, strategy, shot, judged):
@@ -104,7 +100,7 @@ def compare(backend: Backend, order: Order, *, judged: bool = True) -> Iterator[
 
 def preview(backend: Backend, order: Order) -> Iterator[Comparison]:
     """One image for each reading, not judged, in a column named by the answer that it shows."""
-    order = replace(order.checked(), model=backend.model_named(order.model))
+    order = order.checked(backend)
     result = Comparison(order, {})
     _read(backend, result)
     findings = result.findings or Findings(order.prompt)
@@ -194,10 +190,10 @@ def _clarify(backend: Backend, result: Comparison, shot: Shot, steer: bool) -> N
         return
     texts = [answer.text for answer in answers]
     try:
-        shot.prompt = work_in(backend, JOINS[result.order.join], english, texts, shot.seed)
+        shot.prompt = rewrite(backend, JOINS[result.order.join], english, shot.seed, texts)
     except VisitorError as error:
         shot.notes.append(f"{error} Your answer was appended instead.")
-        shot.prompt = work_in(backend, "clarified", english, texts, shot.seed)
+        shot.prompt = rewrite(backend, "clarified", english, shot.seed, texts)
 
 
 def _check(backend: Backend, result: Comparison, shot: Shot) -> Iterator[str]:
@@ -212,9 +208,9 @@ def _check(backend: Backend, result: Comparison, shot: Shot) -> Iterator[str]:
 
 def _draw(backend: Backend, result: Comparison, shot: Shot) -> None:
     result.source = result.source or backend.source(result.order.model)
-    result.model, render = backend.painter(result.source)
+    result.model, can_steer, render = backend.painter(result.source)
     backend.screen()  # Without it, nothing drawn could be shown.
-    if shot.negative_prompt and not backend.can_steer(result.source):
+    if shot.negative_prompt and not can_steer:
         shot.notes.append(
             f"This model takes no negative prompt, so “{shot.negative_prompt}” is unused."
         )
@@ -234,7 +230,7 @@ def _judge(backend: Backend, result: Comparison, shot: Shot) -> None:
     known = russian_case(result.order.prompt) if result.order.russian else None
     case, shown = case_to_judge(result.findings, result.meaning, known), None
     try:
-        result.judge, judge = backend.judge(case)
+        result.judge, judge = backend.judge()
         with told_as("The judge failed on this image."):
             (assessment,) = judge.assess(case, [shot.picture])
         if not assessment.error:

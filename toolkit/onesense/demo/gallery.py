@@ -30,11 +30,6 @@ class Filter:
     verdict: str = ""
     judge: str | None = None
 
-    @property
-    def active(self) -> list[str]:
-        chosen = {name: getattr(self, name) for name in ("word", "type", "model", "verdict")}
-        return [f"{name} “{value}”" for name, value in chosen.items() if value]
-
     def marks(self, entry: Entry) -> bool:
         return bool(self.verdict) and self.verdict in entry.finding(self.judge).labels
 
@@ -70,7 +65,7 @@ class Gallery:
         self._open, self._backend = opener(source), backend
         self._collection: Collection | None = None
         self._lock = threading.Lock()
-        self._withheld = lru_cache(maxsize=4096)(self._screen)
+        self._withheld = lru_cache(maxsize=4096)(lambda entry: backend.withheld(entry.read()))
 
     @property
     def collection(self) -> Collection:
@@ -115,9 +110,6 @@ class Gallery:
                 shot.picture = None if shot.problem else entry.read()
         except VisitorError as error:
             shot.problem = str(error)
-
-    def _screen(self, entry: Entry) -> str | None:
-        return self._backend.withheld(entry.read())
 
 
 def _rows(collection: Collection, wanted: Filter, case_ids: set[str]) -> list[list[Entry]]:

@@ -14,7 +14,6 @@ from onesense.core.pictures import read_picture
 from onesense.demo import visitors
 from onesense.demo.backend import Backend
 from onesense.demo.visitors import VisitorError
-from onesense.reports.rendering.tiles import Box, boxes_of
 
 _LIMIT = (
     f"an image within {visitors.UPLOAD_MEGABYTES} MB and {visitors.UPLOAD_MEGAPIXELS} megapixels"
@@ -25,22 +24,14 @@ _LIMIT = (
 class Check:
     score: Score
     picture: Image.Image
-    boxes: list[Box]
 
 
 def check_image(
     backend: Backend, file: Path | IO[bytes], prompt: str, avoid: list[str] | None = None
 ) -> Check:
-    if avoid and (not isinstance(avoid, list) or len(avoid) > visitors.ANSWERS):
-        raise VisitorError(f"Give the things to avoid as a list of at most {visitors.ANSWERS}.")
-    things = [
-        visitors.checked_text(thing, "thing to avoid", visitors.ANSWER_CHARACTERS)
-        for thing in avoid or ()
-    ]
+    things = visitors.checked_list(avoid or [], "things to avoid", "thing to avoid")
     prompt, picture = visitors.checked_prompt(prompt), _read_upload(file)
-    found = backend.score(picture, prompt, list(filter(None, things)))
-    boxes = boxes_of(found.case, set(found.shows), found.regions) if found.case else []
-    return Check(found, picture, boxes)
+    return Check(backend.score(picture, prompt, things), picture)
 
 
 def decoded(text: str) -> IO[bytes]:

@@ -7,10 +7,10 @@ import logging
 from dataclasses import replace
 
 from onesense.checks.scores import ScoreJson
-from onesense.demo import rewriting, visitors
+from onesense.demo import visitors
 from onesense.demo.backend import Backend
 from onesense.demo.image_check import check_image, decoded
-from onesense.demo.questions import read_prompt
+from onesense.demo.rewriting import expand, read_prompt
 from onesense.demo.visitors import VisitorError
 from onesense.detection.ambiguity import FindingsJson
 from onesense.prompts.editing.fixes import FixJson
@@ -62,10 +62,8 @@ class Tools:
             answers: Each is a reading that detect lists, or own words for the first open word.
             negative_prompt: Your own, to which the senses that were not chosen are added.
         """
-        if not isinstance(answers, list) or len(answers) > visitors.ANSWERS:
-            raise VisitorError(f"Give the answers as a list of at most {visitors.ANSWERS}.")
+        answers = visitors.checked_list(answers, "answers", "answer")
         prompt, negative = read_prompt(self._backend, prompt).prompt, _negative(negative_prompt)
-        answers = list(filter(None, map(visitors.checked_answer, answers)))
         if any(map(says_nothing, answers)):
             raise VisitorError("A bare yes, no or number names no reading. Answer in words.")
         with visitors.told_as("The answers could not be put into the prompt."):
@@ -81,7 +79,7 @@ class Tools:
             seed: Chooses the scene.
         """
         prompt, seed = visitors.checked_prompt(prompt), visitors.checked_seed(seed)
-        return rewriting.expand(self._backend, prompt, seed)
+        return expand(self._backend, prompt, seed)
 
     def score(self, image: str, prompt: str, avoid: list[str] | None = None) -> ScoreJson:
         """Check that an image follows its prompt, with no word in two senses and nothing unwanted.

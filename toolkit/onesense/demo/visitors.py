@@ -66,6 +66,13 @@ def checked_answer(text: object) -> str:
     return checked_text(text, "answer", ANSWER_CHARACTERS)
 
 
+def checked_list(given: object, what: str, each: str) -> list[str]:
+    """Short texts, less the empty ones."""
+    if not isinstance(given, list) or len(given) > ANSWERS:
+        raise VisitorError(f"Give the {what} as a list of at most {ANSWERS}.")
+    return list(filter(None, (checked_text(text, each, ANSWER_CHARACTERS) for text in given)))
+
+
 def checked_seed(seed: object) -> int:
     return checked_number(seed, "seed", 0, LARGEST_SEED)
 

@@ -8,9 +8,9 @@ from typing import Any
 import gradio as gr
 from starlette.middleware import Middleware
 
-from onesense.apps.annotate.pages import Pages, asset
+from onesense.apps.annotate.pages import Pages
 from onesense.apps.annotate.sign_ins import EndSignInsOnReset
-from onesense.apps.serving import serve
+from onesense.apps.serving import asset, serve
 from onesense.labels import people
 from onesense.labels.database import transaction
 from onesense.labels.dispatcher import Dispatcher
@@ -39,7 +39,7 @@ def annotate(folder: str | Path, *, host: str | None, port: int | None, **rules:
         port=port,
         auth=partial(people.password_matches, study.folder),
         auth_message="Sign in with the name and password that your organiser gave you.",
-        css=asset("style.css"),
+        css=asset("annotate/templates/style.css"),
         # Images travel inside the page, so the app has no file to serve or to receive.
         blocked_paths=[str(study.folder.resolve())],
         max_file_size=1,
@@ -71,11 +71,12 @@ def build_app(dispatcher: Dispatcher) -> gr.Blocks:
     def refresh(request: gr.Request) -> str:
         return pages.progress(pages.account(request.username))
 
-    scripts = asset("connection.js") + asset("form.js")
+    scripts = asset("annotate/templates/connection.js") + asset("annotate/templates/form.js")
+    overview_script = asset("annotate/templates/overview.js")
     with gr.Blocks(title="Label images", analytics_enabled=False) as app:
         screen = gr.HTML(js_on_load=scripts, apply_default_css=False, elem_id="screen")
         with gr.Column(visible=False, elem_id="organiser") as organising:
-            overview = gr.HTML(js_on_load=asset("overview.js"), apply_default_css=False)
+            overview = gr.HTML(js_on_load=overview_script, apply_default_css=False)
             with gr.Row(equal_height=True):
                 annotator = gr.Textbox(label="New annotator's name", max_lines=1, scale=3)
                 inviting = gr.Button("Invite")

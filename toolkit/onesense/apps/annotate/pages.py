@@ -1,7 +1,7 @@
 """Turns what a signed-in person did into the HTML that they see next."""
 
 import logging
-from importlib.resources import files
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -25,10 +25,6 @@ class _Step(BaseModel):
     action: str = "show"
     token: str = ""
     ticked: list[str] = []
-
-
-def asset(name: str) -> str:
-    return (files("onesense.apps.annotate") / "templates" / name).read_text(encoding="utf-8")
 
 
 class Pages:
@@ -77,39 +73,28 @@ class Pages:
         return ""
 
     def _next(self, name: str, step: _Step) -> Screen:
-        if self.organiser.is_named(name):
-            return self._organise(name, step)
-        match step.action:
-            case "answer":
-                return self._dispatcher.answer(name, step.token, step.ticked)
-            case "confirm":
-                return self._dispatcher.confirm_age(name)
-            case "undo":
-                return self._dispatcher.undo(name)
-        return self._dispatcher.screen(name)
-
-    def _organise(self, name: str, step: _Step) -> Screen:
-        organiser = self.organiser
-        match step.action:
-            case "answer":
-                return organiser.answer_gold(name, step.token, step.ticked)
-            case "skip":
-                return organiser.skip_gold(name, step.token)
-            case "undo":
-                return organiser.review_gold(name)
-            case "review":
-                return organiser.review_gold(name, step.token)
-            case "remove":
-                return organiser.remove_gold(name, step.token)
-            case "disputes":
-                return organiser.dispute_screen(name, step.token)
-            case "settle":
-                return organiser.settle(name, step.token, step.ticked)
-            case "undo_ruling":
-                return organiser.undo_ruling(name, step.token)
-            case "undo_last_ruling":
-                return organiser.undo_ruling(name)
-        return organiser.gold_screen(name)
+        """What each role may do. Anything else shows its usual screen."""
+        dispatcher, organiser = self._dispatcher, self.organiser
+        token, ticked = step.token, step.ticked
+        if not organiser.is_named(name):
+            actions: dict[str, Callable[[], Screen]] = {
+                "answer": lambda: dispatcher.answer(name, token, ticked),
+                "confirm": lambda: dispatcher.confirm_age(name),
+                "undo": lambda: dispatcher.undo(name),
+            }
+            return actions.get(step.action, lambda: dispatcher.screen(name))()
+        actions = {
+            "answer": lambda: organiser.answer_gold(name, token, ticked),
+            "skip": lambda: organiser.skip_gold(name, token),
+            "undo": lambda: organiser.review_gold(name),
+            "review": lambda: organiser.review_gold(name, token),
+            "remove": lambda: organiser.remove_gold(name, token),
+            "disputes": lambda: organiser.dispute_screen(name, token),
+            "settle": lambda: organiser.settle(name, token, ticked),
+            "undo_ruling": lambda: organiser.undo_ruling(name, token),
+            "undo_last_ruling": lambda: organiser.undo_ruling(name),
+        }
+        return actions.get(step.action, lambda: organiser.gold_screen(name))()
 
     def _manage(self, name: str, step: _Step) -> bool:
         match step.action:

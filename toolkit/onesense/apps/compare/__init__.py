@@ -31,24 +31,20 @@ def build_app(backend: Backend, browsed: str | None) -> gr.Blocks:
         fill_width=True,
     ) as app:
         if gallery:
-            _add_page(app, backend, gallery)
+            views.panel(views.render("masthead"))
+            with gr.Tab("Compare"):
+                compare_tab(app, backend)
+            with gr.Tab("Browse") as tab:
+                browse_tab(tab, gallery)
+            with gr.Tab("Check an image"):
+                check_tab(backend)
+            views.panel(views.render("small_print", screened=backend.setup.screened))
+            add_compare_route(backend)
         else:
             views.panel(views.render("routes_only"))
         add_tools(tools)
     app.http_api = build_api(tools)
     return app.queue(max_size=QUEUE_LENGTH, api_open=False)
-
-
-def _add_page(app: gr.Blocks, backend: Backend, gallery: Gallery) -> None:
-    views.panel(views.render("masthead"))
-    with gr.Tab("Compare"):
-        compare_tab(app, backend)
-    with gr.Tab("Browse") as tab:
-        browse_tab(tab, gallery)
-    with gr.Tab("Check an image"):
-        check_tab(backend)
-    views.panel(views.render("small_print", screened=backend.setup.screened))
-    add_compare_route(backend)
 
 
 def launch(app: gr.Blocks, *, host: str | None = None, port: int | None = None) -> None:

@@ -7,10 +7,10 @@ from typing import Any
 import gradio as gr
 
 from onesense.apps.compare import views
-from onesense.apps.compare.events import PAGE, while_newest
+from onesense.apps.compare.events import LATEST, PAGE, while_newest
 from onesense.demo import visitors
-from onesense.demo.findings import LABELS
 from onesense.demo.gallery import Filter, Gallery
+from onesense.demo.shots import LABELS
 
 _ANY = ("Any", "")
 
@@ -33,20 +33,15 @@ def browse_tab(tab: gr.Tab, gallery: Gallery) -> None:
             collection = gallery.collection
         except visitors.VisitorError:
             return gr.skip()  # The listing says why.
-        entries = collection.entries
-        models = {e.model: f"{e.model} (control)" if e.control else e.model for e in entries}
+        kinds = sorted({case.type for case in collection.cases})
+        labels = {e.model: e.model + " (control)" * e.control for e in collection.entries}
+        models = [(label, name) for name, label in labels.items()]
         # The first keeps the empty value, which a search typed before this reply still sends.
         judges = [(name, name if place else "") for place, name in enumerate(collection.judges)]
         return (
-            gr.update(
-                choices=[_ANY, *sorted({case.type for case in collection.cases})], value=kind
-            ),
-            gr.update(
-                choices=[_ANY, *((v, k) for k, v in models.items())],
-                value=model,
-                visible=bool(entries),
-            ),
-            gr.update(visible=bool(entries)),
+            gr.update(choices=[_ANY, *kinds], value=kind),
+            gr.update(choices=[_ANY, *models], value=model, visible=bool(models)),
+            gr.update(visible=bool(models)),
             gr.update(choices=judges or [_ANY], value=judge, visible=len(judges) > 1),
         )
 
@@ -63,7 +58,7 @@ def browse_tab(tab: gr.Tab, gallery: Gallery) -> None:
             wanted = Filter(word=word, type=kind, model=model, verdict=verdict, judge=judge)
             for page in gallery.page(wanted, 1 if step is None else number + step):
                 yield (
-                    views.render("listing", page=page, judge=judge, filters=wanted.active),
+                    views.render("listing", page=page, wanted=wanted),
                     page.number,
                     gr.update(interactive=page.number > 1),
                     gr.update(interactive=page.number < page.pages),
@@ -80,6 +75,6 @@ def browse_tab(tab: gr.Tab, gallery: Gallery) -> None:
     }
     tab.select(offer, [kind, model, judge], filters[1:], **PAGE).then(partial(show, 0), **wiring)
     edits = [word.change, *(one.input for one in filters[1:])]
-    gr.on(edits, partial(show, None), trigger_mode="always_last", **wiring)
+    gr.on(edits, partial(show, None), **LATEST, **wiring)
     earlier.click(partial(show, -1), **wiring)
     later.click(partial(show, 1), **wiring)

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from onesense.apps.compare import views
-from onesense.apps.compare.events import PAGE, QUICK, SLOW
+from onesense.apps.compare.events import EVERY, PAGE, QUICK, SLOW
 from onesense.demo.backend import Backend
 from onesense.demo.image_check import check_image
 from onesense.demo.visitors import VisitorError
@@ -37,16 +37,7 @@ def check_tab(backend: Backend) -> None:
             yield views.problem(error)
 
     # Gradio would decode the file before its size in pixels has been checked.
-    triggers = [start.click, prompt.submit, avoid.submit]
-    checking = gr.on(
-        triggers,
-        check,
-        [upload, prompt, avoid],
-        senses,
-        preprocess=False,
-        trigger_mode="multiple",
-        **PAGE,
-        **SLOW,
-    )
+    triggers, inputs = [start.click, prompt.submit, avoid.submit], [upload, prompt, avoid]
+    checking = gr.on(triggers, check, inputs, senses, preprocess=False, **EVERY, **PAGE, **SLOW)
     # A verdict, or one still on its way, is about the image that it was asked for.
     upload.change(lambda: views.render("senses"), None, senses, cancels=[checking], **QUICK)

@@ -9,12 +9,12 @@ import gradio as gr
 from gradio.processing_utils import save_bytes_to_cache
 
 from onesense.apps.compare import views
-from onesense.apps.compare.events import PAGE, QUICK, SLOW, while_newest
+from onesense.apps.compare.events import EVERY, LATEST, PAGE, QUICK, SLOW, while_newest
 from onesense.demo import visitors
 from onesense.demo.archive import as_zip
 from onesense.demo.backend import Backend
 from onesense.demo.comparison import Order, compare, preview
-from onesense.demo.questions import from_russian, read_prompt
+from onesense.demo.rewriting import from_russian, read_prompt
 from onesense.demo.visitors import VisitorError
 
 _EXAMPLES = (
@@ -31,10 +31,6 @@ _JOINS = [
     ("Paraphrase", "paraphrase"),
     ("Rewrite", "rewrite"),
 ]
-_SHOW_RESULTS = (
-    "() => { document.getElementById('results')"
-    ".scrollIntoView({behavior: 'smooth', block: 'nearest'}) }"
-)
 _WORKING, _ENDED = ["os"], ["os", "ended"]
 
 
@@ -141,10 +137,9 @@ def compare_tab(app: gr.Blocks, backend: Backend) -> None:
         return _questions(backend, True, prompt, style, russian) if russian else gr.skip()
 
     def draw_previews(prompt: str, model: str, seed: int, russian: bool) -> Iterator[str]:
+        order = Order(prompt=prompt, model=model, seed=seed, russian=russian)
         try:
-            for result in preview(
-                backend, Order(prompt=prompt, model=model, seed=seed, russian=russian)
-            ):
+            for result in preview(backend, order):
                 yield views.render("previews", result=result, typed=prompt)
         except VisitorError as error:
             yield views.problem(error)
@@ -181,57 +176,34 @@ def compare_tab(app: gr.Blocks, backend: Backend) -> None:
             page = views.problem(error)
         yield page, gr.update(visible=False), offer
 
-    asked = [prompt, style, russian]
     ask = partial(_questions, backend, False)
-    latest: dict[str, Any] = {
-        "inputs": asked,
-        "outputs": [questions, show],
-        "trigger_mode": "always_last",
-    }
+    asking: dict[str, Any] = {"inputs": [prompt, style, russian], "outputs": [questions, show]}
+    notifying = QUICK | {"fn": notify, "inputs": model, "outputs": [notices, clock]}
     # A text box's `input` event misses text that arrives without a key press.
-    prompt.change(ask, **latest, **QUICK)
-    restyled = gr.on([style.change, russian.change], ask, **latest, **QUICK)
+    prompt.change(ask, **asking, **LATEST, **QUICK)
+    restyled = gr.on([style.change, russian.change], ask, **asking, **LATEST, **QUICK)
     for settled in (prompt.blur, prompt.submit, restyled.then):
-        settled(translate, concurrency_id="translating", **latest, **PAGE)
+        settled(translate, concurrency_id="translating", **asking, **LATEST, **PAGE)
     for button in examples:
         button.click(None, button, [prompt, russian], js="(text) => [text, false]", **QUICK)
     linked = [prompt, seed, style, join, russian, steered, check]
     link.click(None, linked, js="(...values) => { onesense.copyLink(values) }", **QUICK)
     restored = app.load(None, linked, linked, js="(...values) => onesense.restore(values)", **QUICK)
     # Models start loading only once detection has answered, so they do not hold it up.
-    restored.then(ask, asked, [questions, show], **QUICK).then(
-        notify, model, [notices, clock], **QUICK
-    )
-    gr.on([clock.tick, model.input], notify, model, [notices, clock], **QUICK)
-    show.click(
-        draw_previews,
-        [prompt, model, seed, russian],
-        previews,
-        trigger_mode="always_last",
-        **PAGE,
-        **SLOW,
-    )
+    restored.then(ask, **asking, **QUICK).then(**notifying)
+    gr.on([clock.tick, model.input], **notifying)
+    show.click(draw_previews, [prompt, model, seed, russian], previews, **LATEST, **PAGE, **SLOW)
 
     options = {"prompt": prompt, "model": model, "images": images, "seed": seed, "join": join}
     options |= {"russian": russian, "steered": steered, "check": check}
-    each: dict[str, Any] = {"outputs": [results, stop, download], "trigger_mode": "multiple"}
-    pressed = (
-        each
-        | QUICK
-        | {"inputs": [number, requests], "js": "(_, state) => [++onesense.presses, state]"}
-    )
-    stop.click(halt, **pressed)
-    begun = gr.on([start.click, prompt.submit], begin, **pressed)
-    begun.then(None, js=_SHOW_RESULTS, **QUICK)
-    gr.on(
-        [start.click, prompt.submit],
-        None,
-        linked,
-        js="(...values) => { onesense.link(values) }",
-        **QUICK,
-    )
+    each = EVERY | {"outputs": [results, stop, download]}
+    numbered = {"inputs": [number, requests], "js": "(_, state) => [++onesense.presses, state]"}
+    stop.click(halt, **numbered, **each, **QUICK)
+    starts = [start.click, prompt.submit]
+    begun = gr.on(starts, begin, **numbered, **each, **QUICK)
+    begun.then(None, js="() => { onesense.showResults() }", **QUICK)
+    gr.on(starts, None, linked, js="(...values) => { onesense.link(values) }", **QUICK)
     # The answers live in the visitor's page alone, and are read from it when the work is ordered.
     js = "(_, __, prompt, ...rest) => [onesense.presses, onesense.answers(prompt), prompt, ...rest]"
     inputs = [number, answers, *options.values(), requests]
-    running = begun.then(run, inputs, js=js, **each, **PAGE, **SLOW)
-    running.then(notify, model, [notices, clock], **QUICK)
+    begun.then(run, inputs, js=js, **each, **PAGE, **SLOW).then(**notifying)

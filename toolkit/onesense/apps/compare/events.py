@@ -13,6 +13,9 @@ SLOW: dict[str, Any] = {"concurrency_id": "models", "concurrency_limit": AT_ONCE
 PAGE: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
 # Work of a few milliseconds goes past the queue, so detection answers while that is full.
 QUICK: dict[str, Any] = PAGE | {"queue": False}
+# Of the events that come while one is being answered, Gradio would keep none.
+LATEST: dict[str, Any] = {"trigger_mode": "always_last"}
+EVERY: dict[str, Any] = {"trigger_mode": "multiple"}
 
 
 def while_newest(updates: Iterator[Any], is_newest: Callable[[], bool]) -> Iterator[Any]:

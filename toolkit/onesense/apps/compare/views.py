@@ -12,11 +12,10 @@ from onesense.core.pictures import data_url
 from onesense.demo import visitors
 from onesense.demo.backend import NO_SCREEN
 from onesense.demo.comparison import STRATEGIES
-from onesense.demo.questions import questions_about
-from onesense.demo.replies import key_of
+from onesense.demo.questions import key_of, questions_about
 from onesense.detection import Ambiguity
-from onesense.judges import JudgeSpec
 from onesense.reports.rendering.templating import TEMPLATES, render_template
+from onesense.reports.rendering.tiles import boxes_of
 
 _SHOWN_PIXELS = 640
 _ARTICLES = {"a", "an", "the"}
@@ -47,15 +46,10 @@ def highlights(prompt: str, found: Sequence[Ambiguity]) -> list[tuple[str, str |
     ]
 
 
-def judge_name(spec: JudgeSpec) -> str:
-    """The combined judge's weights are only one of its two models."""
-    return spec.weights.public_name if spec.weights and spec.kind != "combined" else spec.kind
-
-
 _HELPERS = {
+    "boxes_of": boxes_of,
     "changes": changes,
     "highlights": highlights,
-    "judge_name": judge_name,
     "key_of": key_of,
     "questions_about": questions_about,
     "picture_url": lambda picture: data_url(picture, _SHOWN_PIXELS, "WEBP"),

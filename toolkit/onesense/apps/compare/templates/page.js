@@ -44,6 +44,7 @@
   let linkedAnswers = opened.getAll("answer");
   window.onesense = {
     presses: 0,
+    showResults: () => document.getElementById("results").scrollIntoView({ behavior: "smooth", block: "nearest" }),
     answers: (prompt) =>
       questionsFor(prompt)
         .map((question) => ({ text: answerTo(question), about: question.dataset.about }))
