@@ -2,41 +2,28 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from onesense.benchmarks import BENCHMARKS, Benchmark, load_benchmark
+from onesense.benchmarks import BENCHMARKS, load_benchmark
 from onesense.benchmarks.tab import is_tab_prompt
 from onesense.core.errors import OnesenseError, unknown
 from onesense.core.files import digest, slug, write_atomically
 from onesense.core.progress import progress
 from onesense.core.runtime import Runtime
-from onesense.datasets import layout
+from onesense.datasets import layout, schema
 from onesense.datasets import pairs as pairing
-from onesense.datasets.cards import render_card
-from onesense.datasets.combined_runs import Candidate, Merged
-from onesense.datasets.contents import Contents, ModelContents
-from onesense.datasets.schema import (
-    CASES,
-    IMAGES,
-    METHODS,
-    PAIRS,
-    VERDICTS,
-    CaseRow,
-    ImageRow,
-    MethodRow,
-    PairRow,
-)
-from onesense.datasets.shards import Shards
-from onesense.datasets.withholding import Screener, withheld
+from onesense.datasets.cards import Contents, render_card
+from onesense.datasets.combined_runs import Merged
+from onesense.datasets.schema import IMAGES, PAIRS, VERDICTS, CaseRow, ImageRow, PairRow
+from onesense.datasets.shards import Entry, Shards
+from onesense.datasets.withholding import Screener, admit
 from onesense.models.screening import Screen
 from onesense.runs.store import Run, open_run
 
 logger = logging.getLogger(__name__)
-# Gives the row as it is published, and its image unless that is withheld.
-Admit = Callable[[Candidate], tuple[ImageRow, bytes | None]]
 
 
 def build_dataset(
@@ -51,11 +38,18 @@ def build_dataset(
     judge: str | None = None,
     runtime: Runtime | None = None,
 ) -> Contents:
-    """Write benchmarks, by name, and runs, by folder, as one dataset. A failure keeps the old one.
+    """Write benchmarks and runs as one dataset. A failure keeps the old one.
 
-    `screen` and `screen_for` choose the model and the categories that withhold an image. With
-    `images=False` every image is withheld, and no screen is needed. `pairs` writes the runs' images
-    as preference pairs, decided by people's labels and then by `judge`, or the first judge.
+    Args:
+        sources: Benchmarks by name, and runs by folder.
+        out: The dataset's folder.
+        senses: A sense inventory for the benchmarks, in place of ours.
+        screen: The model that withholds images, by its id or as an object. SigLIP by default.
+        screen_for: What to withhold, in place of the screen's own categories.
+        images: With False every image is withheld, and no screen is needed.
+        pairs: Whether to write the runs' images as preference pairs.
+        judge: Decides the pairs that people's labels do not. By default the first judge.
+        runtime: Where the screen runs.
     """
     names, runs = _sort_out([sources] if isinstance(sources, str | Path) else sources)
     if senses and not names:
@@ -66,34 +60,33 @@ def build_dataset(
         raise OnesenseError("--judge goes with --pairs. Other datasets hold every judge's scores.")
     folder = Path(out)
     _check_folder(folder, runs)
-    benchmarks = _benchmarks(names, senses)
-    shards, contents = Shards(folder), Contents()
+    # The other two sets were chosen for our senses. A user's own get them only by name.
+    names += ["russian", "names"] if "homonyms" in names and not senses else []
+    benchmarks = [load_benchmark(name, senses) for name in dict.fromkeys(names)]
     with ExitStack() as stack:
-        merged = stack.enter_context(closing(Merged(runs)))
-        if runs and not merged.image_counts():
+        build = _Build(Shards(folder), stack.enter_context(closing(Merged(runs))))
+        if runs and not build.merged.image_counts():
             raise OnesenseError(f"No images yet. Run `onesense run --out {runs[0].folder}`.")
-        screener = None
         if runs and images:
-            screener = Screener(screen, screen_for, runtime or Runtime())
-            stack.callback(screener.close)
+            build.screener = Screener(screen, screen_for, runtime or Runtime())
+            stack.callback(build.screener.close)
         try:
             for benchmark in benchmarks:
                 cases = [CaseRow.of(c, benchmark.name, benchmark.version) for c in benchmark.cases]
-                _write_cases(shards, contents, benchmark.name, cases)
-            admit = partial(_admit, merged, screener)
+                build.write_cases(benchmark.name, cases)
             if pairs:
-                _write_pairs(shards, contents, merged, admit, judge)
+                build.write_pairs(judge)
             elif runs:
-                _write_images(shards, contents, merged, admit)
+                build.write_images()
             if runs:
-                _write_methods(shards, contents, merged, screener)
-            card = render_card(contents, shards.paths)
+                build.write_methods()
+            card = render_card(build.contents, build.shards.paths)
         except BaseException:
-            shards.undo()
+            build.shards.undo()
             raise
     write_atomically(folder / layout.CARD, card.encode())
-    shards.remove_stale()
-    return contents
+    build.shards.remove_stale()
+    return build.contents
 
 
 def _sort_out(sources: Sequence[str | Path]) -> tuple[list[str], list[Run]]:
@@ -123,101 +116,86 @@ def _check_folder(folder: Path, runs: Sequence[Run]) -> None:
         raise OnesenseError(f"{card} was not written by onesense. Choose another folder.")
 
 
-def _benchmarks(names: Sequence[str], senses: str | Path | None) -> list[Benchmark]:
-    # The other two sets were chosen for our senses. A user's own get them only by name.
-    companions = ["russian", "names"] if "homonyms" in names and not senses else []
-    return [load_benchmark(name, senses) for name in dict.fromkeys([*names, *companions])]
+@dataclass
+class _Build:
+    """Writes each configuration, and notes in `contents` what the card is to say of it."""
 
+    shards: Shards
+    merged: Merged
+    screener: Screener | None = None
+    contents: Contents = field(default_factory=Contents)
 
-def _write_cases(shards: Shards, contents: Contents, name: str, cases: list[CaseRow]) -> None:
-    if not cases:
-        raise OnesenseError(f"The {name} benchmark has no cases with these senses.")
-    shards.write(name, CaseRow, cases)
-    contents.rows[name] = len(cases)
-    contents.versions |= {(case.benchmark, case.benchmark_version) for case in cases}
-    contents.has_tab_prompts |= any(is_tab_prompt(case.prompt) for case in cases)
+    def write_cases(self, name: str, cases: list[CaseRow]) -> None:
+        if not cases:
+            raise OnesenseError(f"The {name} benchmark has no cases with these senses.")
+        self.shards.write(name, CaseRow, cases)
+        self.contents.rows[name] = len(cases)
+        self.contents.versions |= {(case.benchmark, case.benchmark_version) for case in cases}
+        self.contents.has_tab_prompts |= any(is_tab_prompt(case.prompt) for case in cases)
 
+    def write_images(self) -> None:
+        counts, rows = self.merged.image_counts(), self.contents.rows
+        rows[IMAGES], sharing = sum(counts.values()), Counter(map(slug, counts))
 
-def _admit(
-    merged: Merged, screener: Screener | None, candidate: Candidate
-) -> tuple[ImageRow, bytes | None]:
-    row = candidate.row
-    if flags := merged.cases[row.benchmark, row.case].flags:
-        return withheld(row, "flagged-prompt", ", ".join(flags)), None
-    return screener.admit(candidate) if screener else (withheld(row, "left-out"), None)
+        def admitted(model: str, configuration: str) -> Iterator[Entry]:
+            for candidate in self.merged.candidates(model):
+                row, image = admit(candidate, self.screener)
+                if row.withheld:  # The verdicts, which are written afterwards, say so too.
+                    self.merged.store(replace(candidate, row=row))
+                self.contents.count(row, configuration)
+                bar.update()
+                yield row, image
 
+        with progress("Writing", total=rows[IMAGES]) as bar:
+            for model, count in counts.items():
+                suffix = f"-{digest(model, length=6)}" if sharing[slug(model)] > 1 else ""
+                name = f"{IMAGES}-{slug(model)}{suffix}"
+                self.shards.write_images(name, admitted(model, name))
+                rows[name] = count
+                # All images are the models' own shards once more, so nothing is stored twice.
+                self.shards.paths.setdefault(IMAGES, []).extend(self.shards.paths[name])
+        verdicts = (found.row for model in counts for found in self.merged.candidates(model))
+        self.shards.write(VERDICTS, ImageRow, verdicts)
+        rows[VERDICTS] = rows[IMAGES]
 
-def _write_images(shards: Shards, contents: Contents, merged: Merged, admit: Admit) -> None:
-    counts = merged.image_counts()
-    contents.rows[IMAGES] = total = sum(counts.values())
-    with (
-        shards.writing(VERDICTS, ImageRow) as verdicts,
-        progress("Writing", total=total) as bar,
-    ):
-        for model, name in _configurations(counts).items():
-            contents.models[model], contents.rows[name] = ModelContents(name), counts[model]
-            with shards.writing(name, ImageRow, with_image=True) as table:
-                for row, image in map(admit, merged.candidates(model)):
-                    table.add(row, image)
-                    verdicts.add(row)
-                    contents.count(row)
-                    bar.update()
-            # All images are the models' own shards once more, so nothing is stored twice.
-            shards.paths.setdefault(IMAGES, []).extend(shards.paths[name])
-    contents.rows[VERDICTS] = total
-
-
-def _write_pairs(
-    shards: Shards, contents: Contents, merged: Merged, admit: Admit, judge: str | None
-) -> None:
-    """The verdicts are those of the images that pairs were chosen from, withheld or not."""
-    judges, found = pairing.deciding_judges(merged, judge), list[pairing.Pair]()
-    contents.deciding_judges = [method.name for method in judges]
-    contents.rows = {PAIRS: 0, VERDICTS: 0}
-    with shards.writing(VERDICTS, ImageRow) as verdicts:
-        for group in progress("Screening prompts", list(pairing.rival_images(merged, judges))):
-            rows = [admit(image.candidate)[0] for image in group]
-            for row in rows:
-                verdicts.add(row)
-                contents.models.setdefault(row.model, ModelContents(VERDICTS))
-                contents.count(row)
-            contents.rows[VERDICTS] += len(rows)
-            found += pairing.pairs_of(
-                [i for i, r in zip(group, rows, strict=True) if not r.withheld]
+    def write_pairs(self, judge: str | None) -> None:
+        """The verdicts are those of the images that pairs were chosen from, withheld or not."""
+        contents, judges = self.contents, pairing.deciding_judges(self.merged, judge)
+        contents.deciding_judges = [method.name for method in judges]
+        verdicts, found = list[ImageRow](), list[pairing.Pair]()
+        for group in progress("Screening prompts", list(pairing.rival_images(self.merged, judges))):
+            rows = [admit(image.candidate, self.screener)[0] for image in group]
+            passed = [image for image, row in zip(group, rows, strict=True) if not row.withheld]
+            verdicts += rows
+            found += pairing.pairs_of(passed)
+        self.shards.write(VERDICTS, ImageRow, verdicts)
+        for row in verdicts:
+            contents.count(row, VERDICTS)
+        for split, chosen in pairing.split(found).items():
+            self.shards.write(f"{PAIRS}-{split}", PairRow, self._pair_rows(split, chosen))
+        if not contents.pairs:
+            raise OnesenseError(
+                f"No pairs: by {' and '.join(contents.deciding_judges)}, no prompt has both a good"
+                " and a clearly faulty image from one model (withheld:"
+                f" {contents.withheld.total():,}). Draw and judge more seeds of each prompt."
             )
-    for split, chosen in pairing.split(found).items():
-        with shards.writing(f"{PAIRS}-{split}", PairRow) as table:
-            for pair in progress(f"Writing the {split} split", chosen):
-                (_, good), (_, bad) = admit(pair.good.candidate), admit(pair.bad.candidate)
-                if good and bad:
-                    table.add(written := pair.as_row(good, bad))
-                    contents.pairs.setdefault(split, Counter())[written.word] += 1
-                    contents.rows[PAIRS] += 1
-    if not contents.pairs:
-        raise OnesenseError(
-            f"No pairs: by {' and '.join(contents.deciding_judges)}, no prompt has both a good and"
-            f" a clearly faulty image from one model (withheld: {contents.withheld.total():,})."
-            " Draw and judge more seeds of each prompt."
-        )
+        contents.rows[PAIRS] = sum(words.total() for words in contents.pairs.values())
+        contents.rows[VERDICTS] = len(verdicts)
 
+    def _pair_rows(self, split: str, pairs: list[pairing.Pair]) -> Iterator[PairRow]:
+        for pair in progress(f"Writing the {split} split", pairs):
+            good, bad = (admit(side.candidate, self.screener)[1] for side in (pair.good, pair.bad))
+            if good and bad:
+                row = pair.as_row(good, bad)
+                self.contents.pairs.setdefault(split, Counter())[row.word] += 1
+                yield row
 
-def _write_methods(
-    shards: Shards, contents: Contents, merged: Merged, screener: Screener | None
-) -> None:
-    _write_cases(shards, contents, CASES, [case for _, case in sorted(merged.cases.items())])
-    contents.methods = [method for _, method in sorted(merged.methods.items())]
-    contents.methods += [screener.method] if screener else []
-    if contents.methods:
-        shards.write(METHODS, MethodRow, contents.methods)
-        contents.rows[METHODS] = len(contents.methods)
-    lacking = merged.lacking()
-    contents.failed, contents.pending = lacking["failed"], lacking["pending"]
-
-
-def _configurations(models: Collection[str]) -> dict[str, str]:
-    sharing = Counter(map(slug, models))
-    return {
-        model: f"{IMAGES}-{slug(model)}"
-        + (f"-{digest(model, length=6)}" if sharing[slug(model)] > 1 else "")
-        for model in models
-    }
+    def write_methods(self) -> None:
+        contents, merged = self.contents, self.merged
+        self.write_cases(schema.CASES, [case for _, case in sorted(merged.cases.items())])
+        contents.methods = [method for _, method in sorted(merged.methods.items())]
+        contents.methods += [self.screener.method] if self.screener else []
+        if contents.methods:
+            self.shards.write(schema.METHODS, schema.MethodRow, contents.methods)
+            contents.rows[schema.METHODS] = len(contents.methods)
+        contents.failed, contents.pending = merged.lacking("failed"), merged.lacking("pending")

@@ -5,23 +5,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from onesense.benchmarks.tab import content_flags, is_tab_prompt
 from onesense.core.errors import OnesenseError
 from onesense.core.nouns import Case
 from onesense.core.pictures import read_picture
 from onesense.core.privacy import public_name, public_text
-from onesense.datasets.schema import (
-    RUN_BENCHMARKS,
-    AskedScore,
-    CaseRow,
-    ImageRow,
-    MethodRow,
-    Score,
-    Settings,
-    method_parts,
-)
+from onesense.datasets import schema
+from onesense.datasets.schema import AskedScore, CaseRow, ImageRow, MethodRow, Score, Settings
 from onesense.datasets.streaming import scratch_database, stream_rows
 from onesense.reports.methods import judge_method, strategy_method
 from onesense.runs.spec import differences
@@ -29,7 +21,6 @@ from onesense.runs.store import Row, Run
 from onesense.stats.metrics import shown_readings
 
 _KEY = "model, benchmark, case_id, strategy, seed, intended"
-_HAS_KEY = f"({_KEY}) = (?, ?, ?, ?, ?, ?)"
 
 
 @dataclass(frozen=True)
@@ -38,8 +29,10 @@ class Candidate:
 
     row: ImageRow
     run: Path
-    file: Path | None
-    external: bool
+    # Those of its prompt.
+    flags: tuple[str, ...]
+    file: Path | None = None
+    external: bool = True
     checksum: str | None = None
 
 
@@ -61,24 +54,32 @@ class Merged:
         query = "SELECT model, count(*) FROM made GROUP BY model ORDER BY model"
         return dict(self._database.execute(query))
 
-    def lacking(self) -> Counter[str]:
-        """How many requested images have `failed` or are `pending` in every run."""
-        made_elsewhere = f"lacking LEFT JOIN made USING ({_KEY})"
-        query = f"SELECT state, count(*) FROM {made_elsewhere} WHERE made.rowid IS NULL GROUP BY 1"
-        return Counter(dict(self._database.execute(query)))
+    def lacking(self, state: str) -> int:
+        """How many requested images have `failed`, or are `pending`, and were made in no run."""
+        query = f"SELECT count(*) FROM lacking LEFT JOIN made USING ({_KEY})"
+        query += " WHERE made.rowid IS NULL AND state = ?"
+        return self._database.execute(query, [state]).fetchone()[0]
 
     def candidates(self, model: str) -> Iterator[Candidate]:
         query = f"SELECT candidate FROM made WHERE model = ? ORDER BY {_KEY}"
         return (pickle.loads(found) for (found,) in self._database.execute(query, [model]))
 
     def find(self, row: ImageRow) -> Candidate | None:
-        query = f"SELECT candidate FROM made WHERE {_HAS_KEY}"
+        query = f"SELECT candidate FROM made WHERE ({_KEY}) = (?, ?, ?, ?, ?, ?)"
         found = self._database.execute(query, row.key).fetchone()
         return pickle.loads(found[0]) if found else None
 
+    def store(self, candidate: Candidate) -> None:
+        """An image that is stored already keeps its place, so `candidates` may be under way."""
+        self._database.execute(
+            "INSERT INTO made VALUES (?, ?, ?, ?, ?, ?, ?)"
+            f" ON CONFLICT ({_KEY}) DO UPDATE SET candidate = excluded.candidate",
+            (*candidate.row.key, pickle.dumps(candidate)),
+        )
+
     def _add_run(self, run: Run) -> None:
         spec = run.spec
-        if spec.benchmark not in RUN_BENCHMARKS:
+        if spec.benchmark not in schema.RUN_BENCHMARKS:
             raise OnesenseError(f"{run.folder} has the unknown benchmark {spec.benchmark!r}.")
         self._claim(run, f"the {spec.benchmark} benchmark's version", spec.benchmark_version)
         for case in spec.cases:
@@ -86,19 +87,15 @@ class Merged:
             self._claim(run, f"the case {case.id!r} of {spec.benchmark}", case_row)
             self.cases[spec.benchmark, case.id] = case_row
         for name in spec.strategies:
-            models, parts = method_parts(strategy_method(name, spec, spec.cases))
-            named: dict[str, Any] = {"name": name, "kind": name, "benchmark": spec.benchmark}
-            self._add_method(
-                run, MethodRow(role="strategy", models=models, settings=parts, **named)
-            )
+            method = strategy_method(name, spec, spec.cases)
+            self._add_method(run, MethodRow.of(method, "strategy", name, benchmark=spec.benchmark))
         judges = {
             label: public_name(label, is_local=bool(judge.weights and judge.weights.is_local))
             for label, judge in spec.judges.items()
         }
         for label, judge in spec.judges.items():
-            models, parts = method_parts(judge_method(judge))
-            named = {"name": judges[label], "kind": judge.kind, "threshold": judge.threshold}
-            self._add_method(run, MethodRow(role="judge", models=models, settings=parts, **named))
+            method, name = judge_method(judge), judges[label]
+            self._add_method(run, MethodRow.of(method, "judge", name, threshold=judge.threshold))
         names = {label: public_text(label) for label in spec.models}
         settings = {label: Settings.of(model) for label, model in spec.models.items()}
         for label, name in names.items():
@@ -106,7 +103,8 @@ class Merged:
         for found in stream_rows(run):
             row = _public_row(run, found, names[found.model], settings[found.model], judges)
             if found.path:
-                self._add_image(_candidate(run, found, row))
+                new = _candidate(run, found, row, self.cases[row.benchmark, row.case].flags)
+                self.store(_joined(old, new) if (old := self.find(row)) else new)
             else:
                 self._database.execute(
                     "INSERT INTO lacking VALUES (?, ?, ?, ?, ?, ?, ?)"
@@ -125,13 +123,6 @@ class Merged:
         first, claimed = self._claims.setdefault(what, (run.folder, value))
         if changes := list(differences(claimed, value)):
             _refuse(first, run.folder, what, "; ".join(changes[:5]).removeprefix("is "))
-
-    def _add_image(self, new: Candidate) -> None:
-        if old := self.find(new.row):
-            new = _joined(old, new)
-        self._database.execute(
-            "REPLACE INTO made VALUES (?, ?, ?, ?, ?, ?, ?)", (*new.row.key, pickle.dumps(new))
-        )
 
 
 def _with_flags(case: Case) -> Case:
@@ -158,6 +149,7 @@ def _public_row(
             for r, score in verdict.scores.items()
         ]
         asked += [AskedScore(judge, question, score) for question, score in verdict.asked.items()]
+    ignores_negative = row.image and row.image.negative_prompt_ignored
     return ImageRow(
         case=row.case.id,
         model=model,
@@ -165,9 +157,7 @@ def _public_row(
         seed=row.prompt.seed,
         intended=row.prompt.intended,
         prompt=row.prompt.text or "",
-        negative_prompt=None
-        if row.image and row.image.negative_prompt_ignored
-        else row.prompt.negative_prompt,
+        negative_prompt=None if ignores_negative else row.prompt.negative_prompt,
         revised_prompt=row.image.revised_prompt if row.image else None,
         dialogue=row.prompt.dialogue,
         scores=tuple(sorted(scores)),
@@ -180,14 +170,14 @@ def _public_row(
     )
 
 
-def _candidate(run: Run, found: Row, row: ImageRow) -> Candidate:
+def _candidate(run: Run, found: Row, row: ImageRow, flags: tuple[str, ...]) -> Candidate:
     try:
         file = run.file(str(found.path))
     except (OnesenseError, RuntimeError, ValueError):  # Also a loop of links, or no path at all.
-        return Candidate(row, run.folder, None, True)
+        return Candidate(row, run.folder, flags)
     assert found.image
-    origin = found.image.origin
-    return Candidate(row, run.folder, file, bool(origin and origin.external), found.image.checksum)
+    external = bool(found.image.origin and found.image.origin.external)
+    return Candidate(row, run.folder, flags, file, external, found.image.checksum)
 
 
 def _joined(old: Candidate, new: Candidate) -> Candidate:

@@ -120,16 +120,16 @@ def _image(dataset: BuiltDataset, row: ImageRow, place: Place) -> tuple[ImageRec
     prompt = row.as_prompt()
     origin = Origin(prompt, str(place), hashlib.sha256(content).hexdigest() if content else "")
     identifier = digest(row.model, *prompt.key)
-    path = image_path(row.model, prompt, identifier)
     record = ImageRecord(
         identifier,
         row.model,
-        path,
+        image_path(row.model, prompt, identifier),
         origin=origin,
         warnings=row.warnings,
         revised_prompt=row.revised_prompt,
+        checksum=checksum(content) if content else None,
     )
-    return replace(record, checksum=checksum(content) if content else None), content
+    return record, content
 
 
 def _hash_of(record: ImageRecord) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -58,3 +59,14 @@ def front_matter(folder: Path) -> dict[str, Any] | None:
 
 def is_dataset(folder: Path) -> bool:
     return front_matter(folder) is not None
+
+
+def listed_files(node: object) -> Iterator[str]:
+    """The paths in a card's metadata or a part of it, in any shape that `data_files` may take."""
+    if isinstance(node, dict):
+        yield from listed_files([node.get(key) for key in ("configs", "data_files", "path")])
+    elif isinstance(node, list):
+        for child in node:
+            yield from listed_files(child)
+    elif node is not None:
+        yield str(node)

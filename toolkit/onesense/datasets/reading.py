@@ -1,43 +1,25 @@
 """Reading a built dataset. It may come from anyone, so only checked rows and bytes leave here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from onesense.benchmarks import BENCHMARKS
 from onesense.core import limits
 from onesense.core.errors import OnesenseError
-from onesense.datasets import layout
-from onesense.datasets.schema import (
-    CASES,
-    IMAGES,
-    METHODS,
-    RUN_BENCHMARKS,
-    CaseRow,
-    ImageRow,
-    MethodRow,
-)
+from onesense.datasets import layout, schema
+from onesense.datasets.schema import CASES, IMAGES, METHODS, CaseRow, ImageRow, MethodRow
 
 Row = TypeVar("Row", CaseRow, ImageRow, MethodRow)
 _GROUP_BYTES = 2**29
 _GROUP_ROWS = 10_000
-_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
-
-
-class _Split(BaseModel):
-    path: list[str]
-
-
-class _Configuration(BaseModel):
-    config_name: str
-    data_files: list[_Split]
 
 
 @dataclass(frozen=True)
@@ -58,27 +40,19 @@ class BuiltDataset:
         if (metadata := layout.front_matter(folder)) is None:
             raise OnesenseError(f"{folder} is not a dataset that onesense built.")
         try:
-            listed = TypeAdapter(list[_Configuration]).validate_python(metadata.get("configs"))
-        except ValidationError as error:
-            raise self._damaged(layout.CARD, "it does not list its shards") from error
-        self._shards = {
-            entry.config_name: [path for split in entry.data_files for path in split.path]
-            for entry in listed
-        }
+            listed = metadata["configs"]
+            self._shards = {entry["config_name"]: [*layout.listed_files(entry)] for entry in listed}
+        except (KeyError, TypeError, RecursionError):
+            self._shards = {}
+        if not (self._shards and all(self._shards.values())):
+            raise self._damaged(layout.CARD, "it does not list its shards")
+        self.has_images = IMAGES in self._shards
         # Neighbouring rows are usually read together.
         self._pictures = lru_cache(maxsize=2)(self._read_pictures)
 
-    @property
-    def has_images(self) -> bool:
-        return IMAGES in self._shards
-
-    @property
-    def shards(self) -> list[str]:
-        return list(dict.fromkeys(path for paths in self._shards.values() for path in paths))
-
     def verify(self) -> None:
         """Read every byte, and refuse a shard that is not what its name says."""
-        for shard in self.shards:
+        for shard in dict.fromkeys(path for paths in self._shards.values() for path in paths):
             self._file(shard)
             if not layout.is_intact(self.folder, shard):
                 raise self._damaged(shard, "its content does not match the hash in its name")
@@ -90,7 +64,7 @@ class BuiltDataset:
         cases = {}
         for row, place in (pair for name in names for pair in self._rows(name, CaseRow)):
             readings = {reading.id for reading in row.readings}
-            if row.benchmark not in RUN_BENCHMARKS:
+            if row.benchmark not in schema.RUN_BENCHMARKS:
                 raise self._damaged(place, "its benchmark is unknown")
             if not (readings and readings >= set(row.meant)):
                 raise self._damaged(place, "the case lacks readings")
@@ -127,7 +101,7 @@ class BuiltDataset:
             return file.read_row_group(group, ["image"])["image"]
 
     def _rows(self, configuration: str, kind: type[Row]) -> Iterator[tuple[Row, Place]]:
-        adapter, columns = _adapter(kind), [column.name for column in fields(kind)]
+        adapter, columns = TypeAdapter(kind), [column.name for column in fields(kind)]
         for shard in self._shards.get(configuration, ()):
             with self._opened(shard) as file:
                 for group in range(file.num_row_groups):

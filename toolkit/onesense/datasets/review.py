@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from onesense.core.errors import OnesenseError
 from onesense.core.files import write_atomically
@@ -31,7 +31,10 @@ def review_withheld(
 ) -> list[WithheldImage]:
     """Each withheld image with its local `path`, which is None where none of `runs` holds it.
 
-    `page` names an HTML file to write, which shows each image when asked.
+    Args:
+        dataset: The folder of a built dataset.
+        runs: Those that it was built from.
+        page: An HTML file to write, which shows each image when asked.
     """
     built = BuiltDataset(Path(dataset))
     if page and Path(page).resolve().is_relative_to(built.folder.resolve()):
@@ -42,22 +45,11 @@ def review_withheld(
             if row.withheld:
                 local = merged.find(row)
                 file = local.file if local and local.file and local.file.is_file() else None
-                found.append(
-                    WithheldImage(
-                        case=row.case,
-                        model=row.model,
-                        strategy=row.strategy,
-                        seed=row.seed,
-                        intended=row.intended,
-                        prompt=row.prompt,
-                        withheld=row.withheld,
-                        withheld_for=row.withheld_for,
-                        path=str(file.resolve()) if file else None,
-                    )
-                )
+                cells = vars(row) | {"path": str(file.resolve()) if file else None}
+                found.append({name: cells[name] for name in WithheldImage.__annotations__})
     if page:
         text = render_template(
             "datasets/templates/withheld.html", Path=Path, rows=found, because=WITHHELD_BECAUSE
         )
         write_atomically(Path(page), text.encode())
-    return found
+    return cast(list[WithheldImage], found)

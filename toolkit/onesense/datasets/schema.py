@@ -1,7 +1,7 @@
 """What a dataset holds. These classes are its format: the typed features are derived from them."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
@@ -20,6 +20,7 @@ PAIRS = "pairs"
 RUN_BENCHMARKS = (*BENCHMARKS, "prompts")
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
+Role = Literal["judge", "strategy", "screen"]
 Withheld = Literal["flagged-image", "flagged-prompt", "unscreened", "external", "left-out"]
 WITHHELD_BECAUSE: dict[Withheld, str] = {
     "flagged-image": "the screen flagged the image",
@@ -206,7 +207,7 @@ class Part:
 class MethodRow:
     """A judge, a strategy on one benchmark, or the screen."""
 
-    role: Literal["judge", "strategy", "screen"]
+    role: Role
     name: str
     kind: str
     benchmark: str | None = None
@@ -214,14 +215,18 @@ class MethodRow:
     models: tuple[Part, ...] = ()
     settings: tuple[Part, ...] = ()
 
-
-def method_parts(method: Method) -> tuple[tuple[Part, ...], tuple[Part, ...]]:
-    """A method's models and settings, in the public form that the leaderboard gives them."""
-    models = {
-        part: " ".join(filter(None, ("@".join(filter(None, (m.name, m.revision))), m.quantize)))
-        for part, m in method.models.items()
-    }
-    return (
-        tuple(Part(name, value) for name, value in sorted(models.items())),
-        tuple(Part(name, str(value)) for name, value in sorted(method.settings.items())),
-    )
+    @classmethod
+    def of(cls, method: Method, role: Role, name: str, **columns: Any) -> Self:
+        """With its models and settings in the public form that the leaderboard gives them."""
+        models = {
+            part: " ".join(filter(None, ("@".join(filter(None, (m.name, m.revision))), m.quantize)))
+            for part, m in method.models.items()
+        }
+        return cls(
+            role=role,
+            name=name,
+            kind=method.name,
+            models=tuple(Part(part, value) for part, value in sorted(models.items())),
+            settings=tuple(Part(n, str(value)) for n, value in sorted(method.settings.items())),
+            **columns,
+        )

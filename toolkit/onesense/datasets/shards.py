@@ -2,17 +2,21 @@
 
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from dataclasses import is_dataclass
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from datasets import Features, Image, List, Value
 from pydantic_core import to_jsonable_python
 
 from onesense.core.errors import OnesenseError
 from onesense.datasets import layout
-from onesense.datasets.features import schema_of
+from onesense.datasets.schema import ImageRow
 
 # The Hub's viewer reads whole row groups, and so does streaming.
 GROUP_IMAGES = 100
@@ -22,6 +26,9 @@ SHARD_BYTES = 480 * 2**20
 # An open file keeps each group's statistics in memory.
 SHARD_GROUPS = 50
 _DRAFTS = "data/.draft-*.tmp"
+_VALUES = {str: "string", int: "int64", float: "float64", bool: "bool", bytes: "binary"}
+# A row, and the PNG for its `image` column if it has one.
+Entry = tuple[object, bytes | None]
 
 
 class Shards:
@@ -37,43 +44,39 @@ class Shards:
         self._added: list[Path] = []
 
     def write(self, name: str, kind: type, rows: Iterable[object]) -> None:
-        with self.writing(name, kind) as table:
-            for row in rows:
-                table.add(row)
+        self._write(name, _feature(kind), ((row, None) for row in rows))
 
-    @contextmanager
-    def writing(self, name: str, kind: type, *, with_image: bool = False) -> Iterator["Table"]:
-        draft = self._own(_DRAFTS.replace("*", uuid.uuid4().hex))
-        table = Table(self, name, schema_of(kind, with_image=with_image), draft)
-        try:
-            yield table
-            table.end_shard()
-        finally:
-            table.abandon()
-
-    def keep(self, name: str, draft: Path) -> None:
-        paths = self.paths.setdefault(name, [])
-        paths.append(f"data/{name}/part-{len(paths):05}-{layout.content_hash(draft)}.parquet")
-        if layout.is_intact(self.folder, paths[-1]):
-            draft.unlink()
-        else:
-            self._added.append(draft.replace(self._own(paths[-1])))
+    def write_images(self, name: str, entries: Iterable[Entry]) -> None:
+        self._write(name, {"image": Image()} | _feature(ImageRow), entries)
 
     def undo(self) -> None:
-        self._remove(self._added)
+        _remove(self._added)
 
     def remove_stale(self) -> None:
         """Shards and drafts of earlier builds, and no file that someone else put here."""
         current = {path for paths in self.paths.values() for path in paths}
         found = {p.relative_to(self.folder).as_posix() for p in self.folder.glob("data/*/*")}
         stale = [self.folder / p for p in found - current if layout.is_intact(self.folder, p)]
-        self._remove([*stale, *self.folder.glob(_DRAFTS)])
+        _remove([*stale, *self.folder.glob(_DRAFTS)])
 
-    def _remove(self, files: list[Path]) -> None:
-        for file in files:
-            file.unlink(missing_ok=True)
-            with suppress(OSError):
-                file.parent.rmdir()
+    def _write(self, name: str, features: dict[str, Any], entries: Iterable[Entry]) -> None:
+        # It carries the features as metadata, from which `load_dataset` restores them.
+        schema = Features(features).arrow_schema
+        # Statistics let readers skip groups. For images they would only copy two of them.
+        plain = [f.name for f in schema if not pa.types.is_nested(f.type) and f.type != pa.binary()]
+        most = GROUP_IMAGES if {"image", "jpg_0"} & features.keys() else GROUP_ROWS
+        draft = self._own(_DRAFTS.replace("*", uuid.uuid4().hex))
+        self._added.append(draft)
+        for number, groups in groupby(_row_groups(entries, most), lambda group: group[0]):
+            writer = pq.ParquetWriter(draft, schema, write_statistics=plain, write_page_index=True)
+            with writer:
+                for _, rows in groups:
+                    writer.write_table(pa.Table.from_pylist(rows, schema))
+            path = f"data/{name}/part-{number:05}-{layout.content_hash(draft)}.parquet"
+            self.paths.setdefault(name, []).append(path)
+            if not layout.is_intact(self.folder, path):
+                self._added.append(draft.replace(self._own(path)))
+        draft.unlink(missing_ok=True)
 
     def _own(self, relative: str) -> Path:
         path = self.folder.resolve() / relative
@@ -83,50 +86,40 @@ class Shards:
         return path
 
 
-class Table:
-    def __init__(self, shards: Shards, name: str, schema: pa.Schema, draft: Path) -> None:
-        self._shards, self._name, self._schema, self._draft = shards, name, schema, draft
-        self._most_rows = GROUP_IMAGES if {"image", "jpg_0"} & {*schema.names} else GROUP_ROWS
-        self._writer: pq.ParquetWriter | None = None
-        self._rows: list[dict[str, Any]] = []
-        self._group_bytes = self._shard_bytes = self._groups = 0
-
-    def add(self, row: object, image: bytes | None = None) -> None:
+def _row_groups(entries: Iterable[Entry], most_rows: int) -> Iterator[tuple[int, list[object]]]:
+    """Each with the number of its shard. One list is refilled, so one group is ever in memory."""
+    rows: list[object] = []
+    shard = shard_groups = shard_bytes = group_bytes = 0
+    for row, image in entries:
         files = {name: cell for name, cell in vars(row).items() if isinstance(cell, bytes)}
         size = sum(map(len, [image or b"", *files.values()]))
-        if len(self._rows) == self._most_rows or self._group_bytes + size > GROUP_BYTES:
-            self._end_group()
-            if self._groups == SHARD_GROUPS or self._shard_bytes >= SHARD_BYTES:
-                self.end_shard()
+        if rows and (len(rows) == most_rows or group_bytes + size > GROUP_BYTES):
+            yield shard, rows
+            rows.clear()
+            shard_groups, shard_bytes, group_bytes = shard_groups + 1, shard_bytes + group_bytes, 0
+            if shard_groups == SHARD_GROUPS or shard_bytes >= SHARD_BYTES:
+                shard, shard_groups, shard_bytes = shard + 1, 0, 0
         embedded = {"bytes": image, "path": None} if image else None
-        self._rows.append(to_jsonable_python(row, exclude=set(files)) | files | {"image": embedded})
-        self._group_bytes += size
+        rows.append(to_jsonable_python(row, exclude=set(files)) | files | {"image": embedded})
+        group_bytes += size
+    if rows:
+        yield shard, rows
 
-    def end_shard(self) -> None:
-        self._end_group()
-        if self._writer:
-            self._writer.close()
-            self._writer, self._shard_bytes, self._groups = None, 0, 0
-            self._shards.keep(self._name, self._draft)
 
-    def abandon(self) -> None:
-        if self._writer:
-            with suppress(OSError):
-                self._writer.close()
-        self._draft.unlink(missing_ok=True)
+def _feature(kind: Any) -> Any:
+    """The typed feature of `datasets` for an annotation."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):  # Every column may be null.
+        return _feature(next(choice for choice in arguments if choice is not NoneType))
+    if origin is tuple:
+        return List(_feature(arguments[0]))
+    if is_dataclass(kind):
+        return {name: _feature(part) for name, part in get_type_hints(kind).items()}
+    return Value(_VALUES[str if origin is Literal else kind])
 
-    def _end_group(self) -> None:
-        if not self._rows:
-            return
-        self._writer = self._writer or self._open()
-        self._writer.write_table(pa.Table.from_pylist(self._rows, self._schema))
-        self._shard_bytes += self._group_bytes
-        self._rows, self._group_bytes, self._groups = [], 0, self._groups + 1
 
-    def _open(self) -> pq.ParquetWriter:
-        # Statistics let readers skip groups. For images they would only copy two of them.
-        plain = (field for field in self._schema if not pa.types.is_nested(field.type))
-        filters = [field.name for field in plain if field.type != pa.binary()]
-        return pq.ParquetWriter(
-            self._draft, self._schema, write_statistics=filters, write_page_index=True
-        )
+def _remove(files: Iterable[Path]) -> None:
+    for file in files:
+        file.unlink(missing_ok=True)
+        with suppress(OSError):
+            file.parent.rmdir()

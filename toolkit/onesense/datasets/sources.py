@@ -20,9 +20,13 @@ def import_images(
 ) -> Run:
     """Copy images into the run in `folder`. Every file is checked before any is stored.
 
-    `source` is a folder of images that carry their prompts, a table of files, or a built dataset.
-    `vocabulary` adds words of your own, and `label` names the model of images that name none.
-    `benchmark` chooses among those of a built dataset.
+    Args:
+        source: A folder of images that carry their prompts, a table of files, or a built dataset.
+        folder: The run, which is made if there is none.
+        senses: A sense inventory, in place of ours.
+        vocabulary: Words of your own.
+        label: The model of images that name none.
+        benchmark: Chooses among those of a built dataset.
     """
     if not is_dataset(Path(source)):
         if benchmark:

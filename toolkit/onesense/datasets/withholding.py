@@ -46,15 +46,23 @@ class Screener:
         if screen is None or isinstance(screen, str):
             weights = pin(screen or screening.DEFAULT_SCREEN)
             self._name = "@".join(filter(None, (weights.name, weights.hub_revision)))
-            self.method = _method(Checkpoint.of(weights), self._categories)
+            public = Checkpoint.of(weights)
+            self.method = MethodRow(
+                role="screen",
+                name=public.name,
+                kind="model",
+                models=(Part("weights", f"{public.name}@{public.revision}"),),
+                settings=tuple(Part("category", public_text(name)) for name in categories),
+            )
             # The captions and margins in the screen's source decide as much as its weights do.
             rules = inspect.getsource(screening)
             self._identity = digest(weights.identity(), self._categories, rules)
-            self._findings = _lasting_findings()
+            # In the user's cache and not in the run, whose maker could have written anything there.
+            self._findings = _findings(Path(constants.HF_ASSETS_CACHE, "onesense/screening.sqlite"))
         else:  # Nothing tells one such object from another, so its findings last for one build.
             self._screen = screen
             self.method = MethodRow(role="screen", name="custom", kind="custom")
-            self._identity, self._findings = "", _passing_findings()
+            self._identity, self._findings = "", _findings(None)
 
     def close(self) -> None:
         self._findings.close()
@@ -63,22 +71,7 @@ class Screener:
     def _screen(self) -> Screen:
         return screening.load_screen(self._name, self._runtime, self._categories or None)
 
-    def admit(self, candidate: Candidate) -> tuple[ImageRow, bytes | None]:
-        """The row as it is published, and its image unless that is withheld."""
-        if candidate.external or not candidate.file:
-            return withheld(candidate.row, "external"), None
-        try:
-            # Read once: the bytes that are screened are the bytes that are embedded.
-            content = _content(candidate.file, candidate.checksum)
-            category = self._flags(content, str(candidate.file))
-        except _UnscreenedError as error:
-            logger.warning("Withheld: %s", error)
-            return withheld(candidate.row, "unscreened"), None
-        if category is None:
-            return candidate.row, content
-        return withheld(candidate.row, "flagged-image", public_text(category)), None
-
-    def _flags(self, content: bytes, name: str) -> str | None:
+    def flags(self, content: bytes, name: str) -> str | None:
         key = self._identity, hashlib.sha256(content).digest()
         with suppress(sqlite3.Error):  # A cache that is busy or full only costs time.
             query = "SELECT category FROM findings WHERE screen = ? AND image = ?"
@@ -96,8 +89,28 @@ class Screener:
         return category
 
 
-def withheld(row: ImageRow, reason: Withheld, category: str | None = None) -> ImageRow:
-    return replace(row, withheld=reason, withheld_for=category)
+def admit(candidate: Candidate, screener: Screener | None) -> tuple[ImageRow, bytes | None]:
+    """The row as it is published, and its image unless that is withheld."""
+
+    def withheld(reason: Withheld, category: str | None = None) -> tuple[ImageRow, None]:
+        return replace(candidate.row, withheld=reason, withheld_for=category), None
+
+    if candidate.flags:
+        return withheld("flagged-prompt", ", ".join(candidate.flags))
+    if screener is None:
+        return withheld("left-out")
+    if candidate.external or not candidate.file:
+        return withheld("external")
+    try:
+        # Read once: the bytes that are screened are the bytes that are embedded.
+        content = _content(candidate.file, candidate.checksum)
+        category = screener.flags(content, str(candidate.file))
+    except _UnscreenedError as error:
+        logger.warning("Withheld: %s", error)
+        return withheld("unscreened")
+    if category is not None:
+        return withheld("flagged-image", public_text(category))
+    return candidate.row, content
 
 
 def _content(file: Path, recorded: str | None) -> bytes:
@@ -113,30 +126,12 @@ def _content(file: Path, recorded: str | None) -> bytes:
         raise _UnscreenedError(error) from error
 
 
-def _method(weights: Checkpoint, categories: Sequence[str]) -> MethodRow:
-    return MethodRow(
-        role="screen",
-        name=weights.name,
-        kind="model",
-        models=(Part("weights", f"{weights.name}@{weights.revision}"),),
-        settings=tuple(Part("category", public_text(category)) for category in categories),
-    )
-
-
-def _lasting_findings() -> sqlite3.Connection:
-    """In the user's cache and not in the run, whose maker could have written anything there."""
-    file = Path(constants.HF_ASSETS_CACHE) / "onesense" / "screening.sqlite"
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        database = sqlite3.connect(file, timeout=1)
-        database.execute(_TABLE)
-    except (OSError, sqlite3.Error) as error:
-        logger.warning("Cannot use %s (%s), so every image is screened anew.", file, error)
-        return _passing_findings()
-    return database
-
-
-def _passing_findings() -> sqlite3.Connection:
-    database = scratch_database()
-    database.execute(_TABLE)
-    return database
+def _findings(file: Path | None) -> sqlite3.Connection:
+    """What screens have found. Without a file, it lasts until it is closed."""
+    if file:
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            return sqlite3.connect(file, timeout=1).execute(_TABLE).connection
+        except (OSError, sqlite3.Error) as error:
+            logger.warning("Cannot use %s (%s), so every image is screened anew.", file, error)
+    return scratch_database().execute(_TABLE).connection
