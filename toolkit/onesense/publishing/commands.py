@@ -1,22 +1,18 @@
 """The functions behind `onesense publish`."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from huggingface_hub.utils import validate_repo_id
-
 from onesense.core.errors import OnesenseError, unknown
-from onesense.core.hub_errors import HubBusyError, explained, require_token
+from onesense.core.hub_errors import HubBusyError, require_token
 from onesense.core.retries import Retries
-from onesense.publishing.changes import Changes, changes_for, refuse_taken_name
 from onesense.publishing.folders import payload_of
-from onesense.publishing.payload import CARD, Payload, Remote
+from onesense.publishing.payload import Payload
+from onesense.publishing.refusals import refuse_replacing, refuse_withheld_in_history
 from onesense.publishing.repository import Repository
 from onesense.publishing.settings import RepoSettings, check_settings
 from onesense.publishing.spaces import write_space
-from onesense.publishing.withheld import refuse_withheld_in_history
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +21,7 @@ class Publication:
 
     kind: str
     url: str
-    dry_run: bool
+    dry_run: bool = False
     private: bool
     gated: str | None
     upload: dict[str, int]
@@ -46,25 +42,70 @@ def publish(
 ) -> Publication:
     """Bring `repo` up to date with a built dataset, a folder of results or a Space.
 
-    `overwrite` allows replacing files that onesense did not publish, such as a card that was edited
-    on the Hub. `history` says what becomes of a dataset's earlier versions. It is needed where they
-    hold an image that is now withheld.
+    Args:
+        folder: What `build_dataset`, `submit` or an export of the leaderboard wrote, or a Space.
+        repo: Its id on the Hub, as owner/name. It is created if there is none.
+        settings: Who may see it, and what a Space runs on.
+        dry_run: Whether to send nothing, and only say what would change.
+        overwrite: Allows replacing files that onesense did not publish, such as an edited card.
+        history: What becomes of a dataset's earlier versions. It is needed where they hold an
+            image that is now withheld.
     """
     payload, settings = payload_of(Path(folder)), settings or RepoSettings()
     if history not in (None, "erase", "keep"):
         raise unknown("history", str(history), ("erase", "keep"))
     if history and payload.kind != "dataset":
         raise OnesenseError("--history is for a dataset that onesense built.")
-    job = _Job(repo, payload, settings, overwrite, history)
+    repository, tries = Repository(repo, payload), list[Publication]()
+    check_settings(settings, payload)
+
+    def checked_plan() -> Publication:
+        plan = _plan(repository, payload, settings)
+        with repository.explained():
+            if not (overwrite or repository.is_new):
+                refuse_replacing(repository, payload, plan.upload)
+            if plan.delete and not history:
+                refuse_withheld_in_history(repository, payload, plan.delete)
+        return plan
+
+    def carry_out() -> Publication:
+        """Starts from what the repository holds, so it also continues any earlier try."""
+        with repository.explained(writing=True):
+            if not repository.read():
+                repository.create(settings)
+            tries.append(plan := checked_plan())
+            # Before there is anything to download, and before a build, which reads them.
+            repository.set_up(settings)
+            if plan.upload or plan.delete:
+                files = payload.defaults | payload.files
+                repository.commit({name: files[name] for name in plan.upload}, plan.delete)
+                repository.check_arrival(payload.files)
+            if history == "erase":
+                repository.erase_history()
+            if settings.public and repository.private:
+                repository.make_public()
+        return tries[0]
+
     if dry_run:
-        return job.rehearse()
+        try:
+            with repository.explained():
+                missing = f"The Hub has no {repository.noun} {repo} that you see."
+                unseen = None if repository.read() else missing
+        except OnesenseError as error:
+            unseen = str(error)
+        return replace(checked_plan(), dry_run=True, unseen=unseen)
     require_token("Publishing")
     # The client retries file transfers itself, but not creating, settings or commits.
-    return Retries(3, lambda error: isinstance(error, HubBusyError))(job.carry_out)
+    return Retries(3, lambda error: isinstance(error, HubBusyError))(carry_out)
 
 
 def stage_space(folder: str | Path, out: str | Path) -> None:
-    """Write into `out` the files that publishing the Space in `folder` would upload."""
+    """Write the files that publishing a Gradio Space would upload.
+
+    Args:
+        folder: The Space.
+        out: An empty folder, or one where it was staged before.
+    """
     payload = payload_of(Path(folder))
     if payload.sdk != "gradio":
         raise OnesenseError(f"Only a Gradio Space is staged. Publish {folder} as it is.")
@@ -74,102 +115,16 @@ def stage_space(folder: str | Path, out: str | Path) -> None:
     write_space(payload, Path(out))
 
 
-class _Job:
-    def __init__(
-        self,
-        repo: str,
-        payload: Payload,
-        settings: RepoSettings,
-        overwrite: bool,
-        history: str | None,
-    ) -> None:
-        self._repo, self._payload, self._settings = repo, payload, settings
-        self._noun = "Space" if payload.sdk else "dataset"
-        with explained(repo, self._noun):
-            validate_repo_id(repo)
-        if "/" not in repo:
-            raise OnesenseError(f"Give --repo with its owner, as in your-name/{repo}.")
-        check_settings(settings, payload)
-        self._repository = Repository(repo, payload)
-        self._may_replace, self._history = overwrite, history
-        self._first_changes: Changes | None = None
-
-    def rehearse(self) -> Publication:
-        try:
-            with explained(self._repo, self._noun):
-                remote = self._repository.read()
-            unseen = None if remote else f"The Hub has no {self._noun} {self._repo} that you see."
-        except OnesenseError as error:
-            remote, unseen = None, str(error)
-        return self._publication(remote, self._changes(remote), dry_run=True, unseen=unseen)
-
-    def carry_out(self) -> Publication:
-        """Starts from what the repository holds, so it also continues any earlier try."""
-        repository, settings = self._repository, self._settings
-        with explained(self._repo, self._noun, writing=True):
-            if not (remote := repository.read()):
-                repository.create(settings)
-                self._may_replace = True
-                remote = self._read_existing()
-            changes = self._changes(remote)
-            self._first_changes = self._first_changes or changes
-            repository.set_gate(settings, remote)  # Before there is anything to download.
-            repository.set_up_space(settings)  # Before the build, which reads them.
-            if changes.upload or changes.delete:
-                repository.commit(changes, remote.commit)
-                self._check_arrival()
-            if self._history == "erase":
-                repository.erase_history()
-            if settings.public and remote.private:
-                repository.make_public()
-        return self._publication(remote, self._first_changes, dry_run=False)
-
-    def _read_existing(self) -> Remote:
-        if remote := self._repository.read():
-            return remote
-        raise OnesenseError(f"Your token may not read the {self._noun} {self._repo}.")
-
-    def _changes(self, remote: Remote | None) -> Changes:
-        changes = changes_for(self._payload, remote)
-        if remote is None:
-            return changes
-        with explained(self._repo, self._noun):
-            if not self._may_replace:
-                refuse_taken_name(self._repo, self._payload, remote, changes)
-                self._refuse_edited_card(remote, changes)
-            if not self._history:
-                download = partial(self._repository.download, remote)
-                refuse_withheld_in_history(self._repo, self._payload, changes.delete, download)
-        return changes
-
-    def _refuse_edited_card(self, remote: Remote, changes: Changes) -> None:
-        is_replaced = CARD in changes.upload and CARD in remote.files
-        if is_replaced and (edit := self._repository.card_edit(remote)) is not None:
-            raise OnesenseError(
-                f"The card of {self._repo} was edited on the Hub ({edit[:80]!r}). Nothing was sent."
-                f" Copy what you want to keep of {self._repository.url}/blob/main/{CARD} into your"
-                f" own {CARD}, then add --overwrite."
-            )
-
-    def _check_arrival(self) -> None:
-        """The client silently drops whatever the repository's .gitignore matches."""
-        if missing := sorted(self._payload.files.keys() - self._read_existing().files.keys()):
-            raise OnesenseError(
-                f"{self._repo} did not take {missing[0]}. Check its .gitignore and publish again."
-            )
-
-    def _publication(
-        self, remote: Remote | None, changes: Changes, *, dry_run: bool, unseen: str | None = None
-    ) -> Publication:
-        gated = self._settings.gated or (remote and remote.gated) or "off"
-        return Publication(
-            kind=self._payload.kind,
-            url=self._repository.url,
-            dry_run=dry_run,
-            private=not self._settings.public and (remote is None or remote.private),
-            gated=None if gated == "off" else gated,
-            upload={name: content.size for name, content in changes.upload.items()},
-            unchanged={name: content.size for name, content in changes.unchanged.items()},
-            delete=changes.delete,
-            unseen=unseen,
-        )
+def _plan(repository: Repository, payload: Payload, settings: RepoSettings) -> Publication:
+    there, gated = repository.files, settings.gated or repository.gated
+    same = {n: f.size for n, f in payload.files.items() if n in there and f.equals(there[n])}
+    wanted = payload.files | {n: f for n, f in payload.defaults.items() if n not in there}
+    return Publication(
+        kind=payload.kind,
+        url=repository.url,
+        private=repository.private and not settings.public,
+        gated=None if gated == "off" else gated,
+        upload={name: file.size for name, file in wanted.items() if name not in same},
+        unchanged=same,
+        delete=sorted(n for n in there if n not in payload.files and payload.is_ours(there[n])),
+    )

@@ -1,39 +1,29 @@
 """Telling what a folder holds, and picking the files of it that are published."""
 
 import logging
-from collections.abc import Iterator
 from pathlib import Path
 
-from huggingface_hub import RepoFile
+import yaml
+from huggingface_hub import metadata_load
 
 from onesense.core.errors import OnesenseError
 from onesense.core.progress import progress
-from onesense.datasets.layout import FORMAT_KEY, SHARD_PATH
-from onesense.publishing.payload import CARD, Card, Content, Payload, file_within, read_card
+from onesense.datasets.layout import CARD, FORMAT_KEY, SHARD_PATH, listed_files
+from onesense.publishing.payload import Card, Content, Payload, file_within
 from onesense.publishing.spaces import space_payload
 
 logger = logging.getLogger(__name__)
-
-_RESULTS_CARD = b"""\
----
-pretty_name: onesense results
-viewer: false
-tags:
-- onesense
-- leaderboard
----
-
-Result files of the onesense leaderboard, under `results/`. The figures are self-reported, and
-thumbnails fall under the licence of the model that drew them.
-
-`onesense leaderboard --results ID` shows them, and `onesense submit RUN --repo ID` proposes more.
-"""
+_RESULTS_CARD = Path(__file__).with_name("results_card.md")
 
 
 def payload_of(folder: Path) -> Payload:
     if not folder.is_dir():
         raise OnesenseError(f"There is no folder at {folder}.")
-    card = read_card(folder)
+    try:
+        card = (metadata_load(folder / CARD) if (folder / CARD).is_file() else None) or {}
+    except (ValueError, yaml.YAMLError) as error:
+        cause = " ".join(str(error).split())[:300]
+        raise OnesenseError(f"Cannot read the front matter of {folder / CARD}: {cause}") from error
     if FORMAT_KEY in card:
         return _dataset(folder, card)
     if card.get("sdk") == "static":
@@ -49,7 +39,7 @@ def payload_of(folder: Path) -> Payload:
 
 
 def _dataset(folder: Path, card: Card) -> Payload:
-    shards = sorted(set(_listed_files(card)))
+    shards = sorted(set(listed_files(card)))
     if not shards or not all(map(SHARD_PATH.fullmatch, shards)):
         raise OnesenseError(
             f"The configs in {folder / CARD} do not list onesense's shards one by one."
@@ -62,25 +52,10 @@ def _dataset(folder: Path, card: Card) -> Payload:
     return Payload(
         kind="dataset",
         files=files,
-        is_earlier=lambda remote: FORMAT_KEY in remote.card,
-        is_ours=_is_shard,
+        is_earlier=lambda theirs, _: FORMAT_KEY in theirs,
+        # Older versions of `push_to_hub` wrote names of this shape too, but not with this hash.
+        is_ours=lambda file: file.lfs is not None and _is_named_for(file.path, file.lfs.sha256),
     )
-
-
-def _listed_files(node: object) -> Iterator[str]:
-    """The paths under `configs`, in any of the shapes that `data_files` may take."""
-    if isinstance(node, dict):
-        yield from _listed_files([node.get(key) for key in ("configs", "data_files", "path")])
-    elif isinstance(node, list):
-        for child in node:
-            yield from _listed_files(child)
-    elif node is not None:
-        yield str(node)
-
-
-def _is_shard(file: RepoFile) -> bool:
-    """Older versions of `push_to_hub` wrote names of this shape too, but not with this hash."""
-    return file.lfs is not None and _is_named_for(file.path, file.lfs.sha256)
 
 
 def _is_named_for(name: str, sha256: str) -> bool:
@@ -97,7 +72,7 @@ def _static_leaderboard(folder: Path, card: Card) -> Payload:
     return Payload(
         kind="static Space",
         files=files,
-        is_earlier=lambda remote: remote.card.get("title") in (TITLE, card.get("title", TITLE)),
+        is_earlier=lambda theirs, _: theirs.get("title") in (TITLE, card.get("title", TITLE)),
         sdk="static",
     )
 
@@ -127,5 +102,5 @@ def _results(folder: Path) -> Payload:
         kind="results",
         files=files,
         defaults={CARD: Content(_RESULTS_CARD)},
-        is_earlier=lambda remote: True,
+        is_earlier=lambda *_: True,
     )

@@ -1,19 +1,17 @@
 """What is to be published, and the rules by which it meets what a repository already holds."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-import yaml
-from huggingface_hub import RepoFile, metadata_load
+from huggingface_hub import RepoFile
 from huggingface_hub.utils.sha import git_hash
 
 from onesense.core.errors import OnesenseError
 
-CARD = "README.md"
 Card = dict[str, Any]
 
 
@@ -46,43 +44,18 @@ class Content:
         return git_hash(self.read(), algorithm) == remote.blob_id
 
 
-@dataclass(frozen=True)
-class Remote:
-    """A repository at one commit."""
-
-    commit: str | None
-    private: bool
-    gated: str | Literal[False]
-    card: Card
-    files: dict[str, RepoFile]
-
-
 @dataclass(frozen=True, kw_only=True)
 class Payload:
     kind: str
     files: dict[str, Content]
-    # Whether a repository is an earlier publication of this kind, whose files may be replaced.
-    is_earlier: Callable[[Remote], bool]
+    # Whether a repository's card and files are an earlier publication's, which may be replaced.
+    is_earlier: Callable[[Card, Collection[str]], bool]
     # Whether a file there is certainly ours, and so goes once the payload no longer has it.
     is_ours: Callable[[RepoFile], bool] = lambda file: False
     # Sent only to a repository that lacks them.
     defaults: dict[str, Content] = field(default_factory=dict)
     # Set for a Space.
     sdk: str | None = None
-
-    @property
-    def repo_type(self) -> str:
-        return "space" if self.sdk else "dataset"
-
-
-def read_card(folder: Path) -> Card:
-    """The front matter of the folder's README, or nothing."""
-    path = folder / CARD
-    try:
-        return (metadata_load(path) if path.is_file() else None) or {}
-    except (ValueError, yaml.YAMLError) as error:
-        cause = " ".join(str(error).split())[:300]
-        raise OnesenseError(f"Cannot read the front matter of {path}: {cause}") from error
 
 
 def file_within(folder: Path, name: str, boundary: Path | None = None) -> Content:
@@ -93,14 +66,3 @@ def file_within(folder: Path, name: str, boundary: Path | None = None) -> Conten
     if not path.resolve().is_relative_to(boundary.resolve()):
         raise OnesenseError(f"{path} links to a file outside {boundary}. Put a copy there instead.")
     return Content(path.resolve())
-
-
-def visible_files(folder: Path) -> Iterator[str]:
-    """Names below `folder`. Hidden files hold tokens and caches, so they are never looked at."""
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.name == "__pycache__":
-            continue
-        if path.is_dir() and not path.is_symlink():
-            yield from (f"{path.name}/{name}" for name in visible_files(path))
-        else:
-            yield path.name

@@ -19,7 +19,15 @@ _SHORTEST_SECRET = 8  # A shorter value would be found in any text by chance.
 
 @dataclass(frozen=True, kw_only=True)
 class RepoSettings:
-    """Whatever is left out stays as the repository has it. A new repository is private."""
+    """Whatever is left out stays as the repository has it. A new repository is private.
+
+    Args:
+        public: Whether to make it public.
+        gated: Whether readers of a dataset must ask for access, and how it is granted.
+        hardware: What a Gradio Space runs on, such as "zero-a10g". Most kinds are billed.
+        variables: Its environment variables, which visitors can read.
+        secrets: Those that they cannot.
+    """
 
     public: bool = False
     gated: Literal["auto", "manual", "off"] | None = None

@@ -5,13 +5,15 @@ A Space installs its requirements before its code is there, so it cannot `pip in
 
 import re
 import shutil
+from collections.abc import Iterator
 from importlib.metadata import distribution
 from pathlib import Path
 
 import onesense
 from onesense.core.errors import OnesenseError
 from onesense.core.files import write_atomically
-from onesense.publishing.payload import CARD, Card, Content, Payload, file_within, visible_files
+from onesense.datasets.layout import CARD
+from onesense.publishing.payload import Card, Content, Payload, file_within
 
 _PACKAGE = Path(onesense.__file__).parent
 _PACKAGE_FILE = re.compile(r"onesense(-[^/]+\.dist-info)?/.+")
@@ -21,7 +23,7 @@ _INSTALLER = b"onesense publish\n"
 
 def space_payload(folder: Path, card: Card) -> Payload:
     needed = (CARD, str(card.get("app_file", "app.py")), "requirements.txt")
-    names = list(visible_files(folder))
+    names = list(_visible_files(folder))
     if missing := [name for name in needed if name not in names]:
         raise OnesenseError(f"The Space {folder} has no {missing[0]}.")
     # Only these may be links to the project's top level, which is itself laid out as a Space.
@@ -31,7 +33,7 @@ def space_payload(folder: Path, card: Card) -> Payload:
     return Payload(
         kind="Space",
         files=files if is_staged else _package_files() | files,
-        is_earlier=lambda remote: _PACKAGE_MARK in remote.files,
+        is_earlier=lambda _, names: _PACKAGE_MARK in names,
         is_ours=lambda file: bool(_PACKAGE_FILE.fullmatch(file.path)),
         sdk="gradio",
     )
@@ -48,7 +50,7 @@ def _package_files() -> dict[str, Content]:
     }
     if licence := installed.read_text("licenses/LICENSE"):
         files[f"{record}/licenses/LICENSE"] = Content(licence.encode())
-    names = visible_files(_PACKAGE)
+    names = _visible_files(_PACKAGE)
     return files | {f"onesense/{name}": Content(_PACKAGE / name) for name in names}
 
 
@@ -59,8 +61,19 @@ def write_space(payload: Payload, out: Path) -> None:
         raise OnesenseError(f"{out} is neither empty nor a staged Space. Choose another folder.")
     for name, content in payload.files.items():
         write_atomically(out / name, content.read())
-    for name in set(filter(_PACKAGE_FILE.fullmatch, visible_files(out))) - payload.files.keys():
+    for name in set(filter(_PACKAGE_FILE.fullmatch, _visible_files(out))) - payload.files.keys():
         (out / name).unlink()
     for mark in marks:
         if not mark.exists():  # An empty folder would still pass for another version.
             shutil.rmtree(mark.parent)
+
+
+def _visible_files(folder: Path) -> Iterator[str]:
+    """Names below `folder`. Hidden files hold tokens and caches, so they are never looked at."""
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or path.name == "__pycache__":
+            continue
+        if path.is_dir() and not path.is_symlink():
+            yield from (f"{path.name}/{name}" for name in _visible_files(path))
+        else:
+            yield path.name
