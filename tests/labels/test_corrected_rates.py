@@ -14,7 +14,7 @@ from onesense.labels.study import Study
 from onesense.labels.tasks import item_of
 from onesense.labels.verdicts import HUMAN, replace_verdicts
 from onesense.leaderboard.board import load_board
-from onesense.leaderboard.rewriting import rewriting_findings
+from onesense.leaderboard.page import rewriting_findings
 from onesense.runs.store import open_run
 from onesense.stats.correction import Images, correct
 from support.fabricated import UNSCORED, fabricate, homonym
@@ -142,12 +142,8 @@ def test_an_audits_labels_give_no_plain_rates_and_correct_the_advice(cli, tmp_pa
         assert report["advice"]["m"].startswith("Keep the raw prompts")
     assert report["redraws"][1]["after"]["value"] == pytest.approx(70, abs=10)
     cli("submit", run, "--out", tmp_path / "results")
-    rows = [
-        p.row
-        for group in load_board(tmp_path / "results").tables.values()
-        for g in group
-        for p in g.places
-    ]
+    tables = load_board(tmp_path / "results").tables
+    rows = [row for groups in tables.values() for group in groups for row in group.rows]
     assert [said for raw, said in rewriting_findings(rows) if raw.model == "m"] == [
         report["advice"]["m"]
     ]

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import pytest
 from board_runs import QUESTIONS, make_run, respec, result_file, write_variant
+from huggingface_hub import HfApi
 
 import onesense
 from onesense.benchmarks import load_benchmark
 from onesense.core.errors import ModelUnavailableError
 from onesense.judges import JudgeSpec
-from onesense.leaderboard import eligibility, hub
+from onesense.leaderboard import eligibility
 from onesense.leaderboard.board import load_board
+from onesense.leaderboard.page import rewriting_findings
 from onesense.leaderboard.results import FILE_BYTES
-from onesense.leaderboard.rewriting import rewriting_findings
 from onesense.leaderboard.sources import dataset_id
 from onesense.models import screening
 from onesense.models.generators import ModelSpec
@@ -68,7 +69,7 @@ def test_rows_rank_together_only_when_measured_alike(whole, tmp_path, change, to
     write_variant(tmp_path / "a.json", whole)
     write_variant(tmp_path / "b.json", whole, model="other", **change)
     groups = next(iter(load_board(tmp_path).tables.values()))
-    sizes = [len(g.places) for g in groups if g.conditions and not g.conditions.credit]
+    sizes = [len(g.rows) for g in groups if g.conditions and not g.conditions.credit]
     assert sizes == ([2] if together else [1, 1])
 
 
@@ -268,7 +269,7 @@ def test_the_board_gives_the_reports_advice_where_only_faithfulness_rises(tmp_pa
 def test_a_mistyped_folder_is_not_looked_up(cli, tmp_path, monkeypatch, typed):
     (tmp_path / "results/v1").mkdir(parents=True)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(hub, "list_dataset", lambda repo: pytest.fail(f"{repo} was looked up"))
+    monkeypatch.setattr(HfApi, "dataset_info", lambda *_, **__: pytest.fail("it was looked up"))
     refusal = cli("leaderboard", "--results", typed, "--json", code=2).err
     assert "neither a folder" in refusal
     assert ("Did you mean results/v1?" in refusal) == (typed == "reslts/v1")

@@ -6,18 +6,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from onesense.core.errors import OnesenseError
 from onesense.core.files import digest
-from onesense.leaderboard.entries import TABLES, Table
+from onesense.core.privacy import public_text
+from onesense.leaderboard.entries import TABLES, BoardRow, Table
 from onesense.leaderboard.published import published_rows
-from onesense.leaderboard.ranking import Group, Place, rank_table
+from onesense.leaderboard.ranking import Group, rank_table
 from onesense.leaderboard.replacing import covers, row_of_run
-from onesense.leaderboard.results import ImageResult, Result
-from onesense.leaderboard.sources import Skipped, dataset_id, read_submissions
+from onesense.leaderboard.results import ImageResult, Result, parse_submission
+from onesense.leaderboard.sources import dataset_id, result_readers
 from onesense.leaderboard.submitted import submitted_row
 
 _BOUNDS = {"": "value", "_low": "low", "_high": "high"}
-_NAME_COLUMNS = ("rank", "model", "source", "strategy", "judge")
-_NOTE_COLUMNS = ("settings", "conditions", "unranked_because", "credit", "intervals")
+
+
+@dataclass(frozen=True)
+class Skipped:
+    file: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -31,29 +37,27 @@ class Board:
     def records(self) -> Iterator[dict[str, Any]]:
         """Every row as plain data, in the order of the page."""
         for table, groups in self.tables.items():
-            for group in groups:
-                for place in group.places:
-                    yield {"table": table.id} | record(table, place)
+            yield from ({"table": table.id} | record(table, r) for g in groups for r in g.rows)
 
 
 def load_board(results: str | Path | None = None) -> Board:
     """The papers' rows, and those in `results`: a folder, one file or a dataset id."""
     skipped: list[Skipped] = []
     versions: dict[Hashable, list[tuple[str, Result]]] = defaultdict(list)
-    for file, submission in read_submissions(results) if results else ():
-        if isinstance(submission, Skipped):
-            skipped.append(submission)
-            continue
-        for result in submission.results:
-            versions[row_of_run(result) or digest(_content(result))].append((file, result))
-    shown = [max(found, key=lambda one: _images(one[1])) for found in versions.values()]
-    for (kept_file, kept), found in zip(shown, versions.values(), strict=True):
-        skipped += [
-            Skipped(file, reason)
-            for file, result in found
-            if result is not kept and (reason := _why_left_out(result, kept, kept_file))
-        ]
-    rows = [*published_rows(), *(submitted_row(result, file) for file, result in shown)]
+    for name, read in sorted(result_readers(results).items()) if results else ():
+        file = public_text(name)
+        try:
+            for result in parse_submission(read()).results:
+                versions[row_of_run(result) or digest(_content(result))].append((file, result))
+        except OnesenseError as error:  # A bad file never stops the others.
+            skipped.append(Skipped(file, str(error)))
+    rows = published_rows()
+    for found in versions.values():
+        kept_file, kept = max(found, key=lambda one: _images(one[1]))
+        rows.append(submitted_row(kept, kept_file))
+        for file, result in found:
+            if result is not kept and (reason := _why_left_out(result, kept, kept_file)):
+                skipped.append(Skipped(file, reason))
     dataset = dataset_id(results) if results else None
     tables = {table: rank_table(table, rows) for table in TABLES}
     return Board(tables, tuple(dict.fromkeys(skipped)), dataset)
@@ -81,28 +85,25 @@ def _why_left_out(result: Result, kept: Result, kept_file: str) -> str | None:
     )
 
 
-def columns(table: Table) -> list[str]:
-    figures = [m + s for m in table.metrics for s in (_BOUNDS if table.is_percentage(m) else [""])]
-    figures += ["peoples_entropy"] * ("entropy" in table.metrics)
-    return [*_NAME_COLUMNS, *figures, *_NOTE_COLUMNS]
-
-
-def record(table: Table, place: Place) -> dict[str, Any]:
-    row, conditions = place.row, place.row.conditions
-    cells = {
-        "rank": place.rank,
+def record(table: Table, row: BoardRow) -> dict[str, Any]:
+    conditions = row.conditions
+    figures = {
+        metric + suffix: getattr(row.scores.get(metric), part, None)
+        for metric in table.metrics
+        for suffix, part in _BOUNDS.items()
+        if part == "value" or table.is_percentage(metric)
+    }
+    return {
+        "rank": row.rank,
         "model": row.model,
         "source": row.source,
         "strategy": conditions.strategy,
         "judge": conditions.judge,
+        **figures,
+        **({"peoples_entropy": row.peoples_entropy} if "entropy" in table.metrics else {}),
         "settings": row.settings,
         "conditions": "; ".join(conditions.about),
         "unranked_because": "; ".join(row.unranked_because) or None,
-        "peoples_entropy": row.peoples_entropy,
-        "intervals": row.intervals,
         "credit": conditions.credit and conditions.credit.title,
+        "intervals": row.intervals,
     }
-    for metric, score in row.scores.items():
-        if metric in table.metrics:
-            cells |= {metric + suffix: getattr(score, part) for suffix, part in _BOUNDS.items()}
-    return {column: cells.get(column) for column in columns(table)}

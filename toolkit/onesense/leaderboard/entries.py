@@ -17,11 +17,8 @@ METRIC_NAMES = METRICS | {
     "exact": "Exact",
     "constant_bleu4": "Constant BLEU-4",
 }
-MODE_TITLES = {
-    "question": "One question",
-    "questions": "Several questions",
-    "setups": "Visual setups",
-}
+_FAITHFULNESS = ("faithfulness", "faithfulness_structural", "faithfulness_identity")
+_TEXT_SCORES = ("bleu4", "rouge1", "exact", "constant_bleu4")
 
 
 @dataclass(frozen=True)
@@ -30,12 +27,10 @@ class Table:
 
     id: str
     title: str
-    about: str
     metrics: tuple[str, ...]
     part: str
     plot: tuple[str, str] | None = None
     scale: int = 100
-    note: str = ""
 
     def is_percentage(self, metric: str) -> bool:
         return self.scale == 100 and metric != "entropy"
@@ -45,54 +40,11 @@ class Table:
 
 
 TABLES = (
-    Table(
-        "homonyms",
-        "Homonyms",
-        "The prompt is one word with several senses, and a good image shows exactly one. HDR,"
-        " the homonym duplication rate, is the percentage that show two or more. PFFR, the"
-        " prompt-following failure rate, is the percentage that show none.",
-        ("single_sense", "hdr", "pffr"),
-        "word",
-        plot=("pffr", "hdr"),
-    ),
-    Table(
-        "today",
-        "Today's models",
-        "A 2026 study gave image models 100 bare words with several senses. HDR is the percentage"
-        " of images that show two or more, and PFFR of those that show none that it lists. Entropy"
-        " is 0 where a word always gets the same sense, and 1 where all are equally common.",
-        ("single_sense", "hdr", "pffr", "entropy"),
-        "word",
-        note="The words, senses and judges are the study's, so these rows rank only with each"
-        " other. Both judges are models.",
-    ),
-    Table(
-        "tab",
-        "TAB faithfulness",
-        "The prompt is a sentence with several readings, such as “an elephant and a bird flying”."
-        " A faithful image shows the one that its writer meant.",
-        ("faithfulness", "faithfulness_structural", "faithfulness_identity"),
-        "type",
-        note="This table has no published rows: the TAB paper gives faithfulness only in charts.",
-    ),
-    Table(
-        "russian",
-        "Russian",
-        "The prompt is a Russian word with one meaning that turns into an English homonym when"
-        " translated. The image may then show the wrong sense (WSR), or two at once (HDR).",
-        ("faithfulness", "wsr", "hdr"),
-        "word",
-        plot=("wsr", "hdr"),
-    ),
-    Table(
-        "questions",
-        "Clarifying questions",
-        "How closely a clarifier's questions about TAB's prompts match the references, from 0 to"
-        " 1. Word overlap flatters: even one constant output scores well above zero.",
-        ("bleu4", "rouge1", "exact", "constant_bleu4"),
-        "type",
-        scale=1,
-    ),
+    Table("homonyms", "Homonyms", ("single_sense", "hdr", "pffr"), "word", plot=("pffr", "hdr")),
+    Table("today", "Today's models", ("single_sense", "hdr", "pffr", "entropy"), "word"),
+    Table("tab", "TAB faithfulness", _FAITHFULNESS, "type"),
+    Table("russian", "Russian", ("faithfulness", "wsr", "hdr"), "word", plot=("wsr", "hdr")),
+    Table("questions", "Clarifying questions", _TEXT_SCORES, "type", scale=1),
 )
 
 
@@ -111,7 +63,6 @@ class Conditions:
     Only published rows have a `credit`.
     """
 
-    title: str
     strategy: str
     judge: str
     about: tuple[str, ...]
@@ -138,6 +89,8 @@ class BoardRow:
     change_from_raw: Mapping[str, Shift] = field(default_factory=dict)
     change_is_corrected: bool = False
     peoples_entropy: float | None = None
+    # Set once it is on a board, within its group.
+    rank: int | None = None
 
     @property
     def intervals(self) -> str | None:
@@ -149,10 +102,6 @@ class BoardRow:
     @property
     def source(self) -> str:
         return "published" if self.conditions.credit else "submitted"
-
-
-def strategy_title(strategy: str) -> str:
-    return f"{strategy[:1].upper()}{strategy[1:]} prompts"
 
 
 def sampling_summary(resolution: tuple[int, int] | None, settings: Mapping[str, object]) -> str:

@@ -1,125 +1,116 @@
 """A run's results, one for each model, strategy and judge."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args
 
 from PIL import Image
 
-from onesense.core.errors import OnesenseError
+from onesense.core.errors import ModelUnavailableError, OnesenseError, unknown
 from onesense.core.files import digest
 from onesense.core.nouns import Case
 from onesense.core.privacy import public_text
+from onesense.core.runtime import Runtime
 from onesense.core.user_code import function_label, is_function
 from onesense.labels.audit import load_audit
 from onesense.labels.weighting import rated_views
-from onesense.leaderboard.examples import ImageCheck, choose_examples
+from onesense.leaderboard.examples import choose_examples
 from onesense.leaderboard.results import Counts, ImageBenchmark, ImageResult
+from onesense.models import screening
 from onesense.models.generators import IMPORTED
-from onesense.models.weights import Weights
 from onesense.reports import methods
 from onesense.reports.differences import differences, trusted
 from onesense.reports.rates import Tally, summarise, tallies
-from onesense.reports.shapes import Summary
 from onesense.runs.store import Row, Run
 from onesense.runs.views import JudgeView, group_rows
 from onesense.stats.intervals import Estimate
 from onesense.stats.metrics import METRICS
 
+logger = logging.getLogger(__name__)
 
-def check_benchmark(run: Run) -> None:
+
+def run_results(
+    run: Run, models: Sequence[str], *, test: bool, thumbnails: bool
+) -> Iterator[ImageResult]:
+    """Those of `models`, or of all where it is empty."""
     if run.spec.benchmark not in get_args(ImageBenchmark):
         raise OnesenseError(
             f"The leaderboard has no table for the benchmark {run.spec.benchmark!r}."
             f" It takes runs of: {', '.join(get_args(ImageBenchmark))}."
         )
+    for label in models:
+        if label not in run.spec.models:
+            raise unknown("model label", label, run.spec.models)
+    try:
+        screen = screening.load_screen(None, Runtime()) if thumbnails else None
+    except ModelUnavailableError as error:
+        logger.warning("The examples get no thumbnails without the content screen. %s", error)
+        screen = None
+    every, audit = list(run.rows()), load_audit(run.folder)
+    views = [view for view in rated_views(run, every) if view.judge]
+    chosen = (row for row in every if row.model in models or not models)
+    for of_model in group_rows(chosen, lambda row: row.model).values():
+        changes = {
+            (change["strategy"], view): change
+            for view in views
+            for change in trusted(list(differences({}, of_model, view, audit)))
+        }
+        for strategy, rows in group_rows(of_model, lambda row: row.prompt.strategy).items():
+            for view in views:
+                if any(view.shown(row) is not None for row in rows):
+                    yield _result(run, rows, view, changes.get((strategy, view), {}), test, screen)
 
 
-def run_results(
-    run: Run, models: Sequence[str], *, test: bool, may_show: ImageCheck | None
-) -> Iterator[ImageResult]:
-    """`may_show` decides which examples get a thumbnail. With None, none does."""
-    spec, every = run.spec, list(run.rows())
-    views, groups = (
-        rated_views(run, every),
-        group_rows(every, lambda r: (r.model, r.prompt.strategy)),
+def _result(
+    run: Run,
+    rows: Sequence[Row],
+    view: JudgeView,
+    difference: Mapping[str, Any],
+    test: bool,
+    screen: screening.Screen | None,
+) -> ImageResult:
+    spec, model, judge = run.spec, rows[0].model, run.spec.judges[str(view.judge)]
+    parts, change = tallies(rows, view), _estimates(difference)
+    summary, cases = summarise(parts), sorted((part.case for part in parts), key=lambda c: c.id)
+    unjudged = sum(row.path is not None and view.judge not in row.verdicts for row in rows)
+    source = judge.weights.name if judge.weights else ""
+    return ImageResult(
+        kind="images",
+        benchmark=spec.benchmark,  # type: ignore[arg-type]
+        benchmark_version=spec.benchmark_version,
+        model=public_text(model),
+        # The name of its first log of images is random, and stays as the run grows.
+        run=digest(min(log.name for log in run.folder.glob("records/images/*.jsonl")), length=12),
+        test=test,
+        generator=methods.generator_method(spec.models[model]),
+        resolution=_resolution(run, rows),
+        strategy=methods.strategy_method(rows[0].prompt.strategy, spec, cases),
+        judge=methods.judge_method(judge),
+        judge_name=public_text(function_label(source)) if is_function(source) else None,
+        seeds=tuple(sorted({row.prompt.seed for row in rows})),
+        cases=len(cases),
+        flagged_cases=sum(bool(case.flags) for case in cases),
+        cases_digest=_cases_digest(cases),
+        counts=Counts(
+            images=summary["images"],
+            failed=summary["failed"],
+            pending=summary["pending"],
+            unjudged=unjudged,
+            unscored=summary["unscored"] - unjudged,
+        ),
+        rates=_estimates(summary),
+        change_from_raw=change,
+        raw_rates={metric: difference[metric]["before"] for metric in change},
+        change_is_corrected=difference.get("corrected", False),
+        breakdown=_breakdown(parts, by_type=spec.benchmark == "tab"),
+        examples=choose_examples(run, rows, view, screen),
     )
-    changes = {
-        (model, change["strategy"], view.judge): change
-        for model, rows in group_rows(every, lambda row: row.model).items()
-        for view in views
-        if model in models
-        for change in trusted(list(differences({}, rows, view, load_audit(run.folder))))
-    }
-    for (model, strategy), rows in groups.items():
-        if model not in models:
-            continue
-        cases = sorted({row.case.id: row.case for row in rows}.values(), key=lambda case: case.id)
-        for view in views:
-            parts = tallies(rows, view)
-            summary = summarise(parts)
-            counts = _counts(rows, view, summary)
-            if view.judge is None or not counts.scored:
-                continue
-            yield ImageResult(
-                kind="images",
-                benchmark=spec.benchmark,  # type: ignore[arg-type]
-                benchmark_version=spec.benchmark_version,
-                model=public_text(model),
-                run=_run_id(run),
-                test=test,
-                generator=methods.generator_method(spec.models[model]),
-                resolution=_resolution(run, rows),
-                strategy=methods.strategy_method(strategy, spec, cases),
-                judge=methods.judge_method(spec.judges[view.judge]),
-                judge_name=_function_name(spec.judges[view.judge].weights),
-                seeds=tuple(sorted({row.prompt.seed for row in rows})),
-                cases=len(cases),
-                flagged_cases=sum(bool(case.flags) for case in cases),
-                cases_digest=_cases_digest(cases),
-                counts=counts,
-                rates=_estimates(summary),
-                **_change(changes.get((model, strategy, view.judge))),
-                breakdown=_breakdown(parts, by_type=spec.benchmark == "tab"),
-                examples=choose_examples(run, rows, view, may_show),
-            )
-
-
-def _function_name(weights: Weights | None) -> str | None:
-    is_own = weights and is_function(weights.name)
-    return public_text(function_label(weights.name)) if weights and is_own else None
-
-
-def _change(difference: Mapping[str, Any] | None) -> dict[str, Any]:
-    if not difference:
-        return {}
-    changes = _estimates(difference)
-    return {
-        "change_from_raw": changes,
-        "raw_rates": {metric: difference[metric]["before"] for metric in changes},
-        "change_is_corrected": difference["corrected"],
-    }
-
-
-def _run_id(run: Run) -> str:
-    """From the name of its first log of images, which is random and stays as the run grows."""
-    return digest(min(log.name for log in run.folder.glob("records/images/*.jsonl")), length=12)
 
 
 def _estimates(figures: Mapping[str, Any]) -> dict[str, Estimate]:
-    given = {metric: figures[metric] for metric in METRICS if figures[metric]}
+    given = {metric: figures[metric] for metric in METRICS if figures.get(metric)}
     return {metric: Estimate(f["value"], f["low"], f["high"]) for metric, f in given.items()}
-
-
-def _counts(rows: Sequence[Row], view: JudgeView, summary: Summary) -> Counts:
-    unjudged = sum(row.path is not None and view.judge not in row.verdicts for row in rows)
-    return Counts(
-        images=summary["images"],
-        failed=summary["failed"],
-        pending=summary["pending"],
-        unjudged=unjudged,
-        unscored=summary["unscored"] - unjudged,
-    )
 
 
 def _cases_digest(cases: Sequence[Case]) -> str:

@@ -4,20 +4,21 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import cast
 
 from onesense.core.files import digest
 from onesense.core.tables import to_csv
 from onesense.leaderboard import eligibility
-from onesense.leaderboard.board import Board, columns, record
+from onesense.leaderboard.board import Board, record
 from onesense.leaderboard.entries import METRIC_NAMES, BoardRow, Table
 from onesense.leaderboard.published import HOMONYM_PAPER, SENSES_STUDY, TAB_PAPER
-from onesense.leaderboard.ranking import Group, Place, ranks
-from onesense.leaderboard.rewriting import rewriting_findings
-from onesense.reports.rendering.presentation import counted
+from onesense.reports.advice import Trial, advise, unpaired_change
 from onesense.reports.rendering.templating import render_template
+from onesense.reports.shapes import Rate
 from onesense.stats.metrics import LOWER_IS_BETTER
 
 TITLE = "onesense leaderboard"
@@ -31,15 +32,11 @@ def render_page(board: Board, notice: str | None = None) -> str:
         "leaderboard/templates/board.html",
         names=METRIC_NAMES,
         lower_is_better=LOWER_IS_BETTER,
-        csv_header=_csv_header,
-        csv_line=_csv_line,
+        csv=_csv,
         point=_point,
         row_id=_row_id,
         sort_keys=_sort_keys,
-        standing=_standing,
-        fewest_duplicates=_fewest_duplicates,
         rewriting_findings=rewriting_findings,
-        shown_metrics=_shown_metrics,
         worst_first=_worst_first,
         title=TITLE,
         board=board,
@@ -52,22 +49,42 @@ def render_page(board: Board, notice: str | None = None) -> str:
     )
 
 
+def rewriting_findings(rows: Iterable[BoardRow]) -> Iterator[tuple[BoardRow, str]]:
+    """Does rewriting help? Each model's raw row, with what the other strategies made of it."""
+    alike: dict[tuple[str, str], list[BoardRow]] = defaultdict(list)
+    for row in rows:
+        if row.experiment:
+            alike[row.model, row.experiment].append(row)
+    for members in alike.values():
+        raw = next((row for row in members if row.conditions.strategy == "raw"), None)
+        others = [row for row in members if row.conditions.strategy != "raw"]
+        # As in a report, figures that people's labels correct come before the judge's own.
+        corrected = [row for row in others if row.change_is_corrected]
+        if raw:
+            trials = [_trial(raw, row) for row in corrected or others]
+            if said := advise(raw.model, trials, raw.cases, corrected=bool(corrected)):
+                yield raw, said
+
+
+def _trial(raw: BoardRow, row: BoardRow) -> Trial:
+    """Rows of different runs, and published ones, have no paired change."""
+    unpaired = {
+        metric: unpaired_change(cast(Rate, asdict(before)), cast(Rate, asdict(after)))
+        for metric, before in raw.scores.items()
+        if (after := row.scores.get(metric)) and None not in (before.low, after.low)
+    }
+    return Trial(row.conditions.strategy, row.change_from_raw or unpaired)
+
+
 def _hash(code: str) -> str:
     """The page's content policy lets these scripts run and no others."""
     return base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
 
 
-def _csv_header(table: Table) -> str:
-    return to_csv(columns(table), []).rstrip("\r\n")
-
-
-def _csv_line(table: Table, place: Place) -> str:
-    """Written here, so the browser only joins the lines of the rows that it shows."""
-    return to_csv(columns(table), [record(table, place)]).split("\r\n", 1)[1].rstrip("\r\n")
-
-
-def _shown_metrics(table: Table, group: Group) -> list[str]:
-    return [name for name in table.metrics if any(name in p.row.scores for p in group.places)]
+def _csv(table: Table, row: BoardRow) -> list[str]:
+    """The header and the row's line, so that the browser only joins the lines that it shows."""
+    cells = record(table, row)
+    return to_csv(list(cells), [cells]).rstrip("\r\n").split("\r\n", 1)
 
 
 def _row_id(row: BoardRow) -> str:
@@ -79,37 +96,6 @@ def _row_id(row: BoardRow) -> str:
 def _sort_keys(row: BoardRow, position: int) -> str:
     figures = {metric: score.value for metric, score in row.scores.items()}
     return json.dumps(figures | {"rank": position, "model": row.model})
-
-
-def _standing(group: Group) -> str:
-    """How certain the order is, in words."""
-    leaders = [place.row for place in group.places if place.rank == 1]
-    if not leaders or len(group.places) == 1:
-        return ""
-    if not leaders[0].intervals:
-        return "These figures have no intervals, so close ones may well be ties."
-    if len(leaders) == 1:
-        return f"{leaders[0].model} is clearly first."
-    return (
-        f"{len(leaders)} models share first place: {leaders[0].model} scores best, but their"
-        " intervals overlap."
-    )
-
-
-def _fewest_duplicates(group: Group) -> str:
-    """Drawing no sense at all is one way to avoid duplicates, so that rate is given too."""
-    rows = [place.row for place in group.places if place.rank and "hdr" in place.row.scores]
-    if len(rows) < 2:
-        return ""
-    rows.sort(key=lambda row: row.scores["hdr"].value)
-    best, rates = rows[0], [row.scores["hdr"] for row in rows]
-    level = [row.model for row in rows if row.scores["hdr"].value == rates[0].value]
-    close = ranks(rates, lower_is_better=True).count(1) - len(level)
-    share = f"{rates[0].value:.1f}%" if not 0 < rates[0].value < 0.1 else "under 0.1%"
-    overlap = f", level with {counted(close, 'other')} by their intervals" * bool(close)
-    said = f"{' and '.join(level)} duplicate{'s' * (len(level) == 1)} least, in {share} of images"
-    none = best.scores.get("pffr") if len(level) == 1 else None
-    return f"{said}{overlap}." + (f" It shows no sense in {none.value:.1f}%." if none else "")
 
 
 def _point(table: Table, row: BoardRow, is_best: bool) -> str:

@@ -6,14 +6,7 @@ from statistics import fmean, variance
 from typing import Any
 
 from onesense.core.tables import read_json_lines
-from onesense.leaderboard.entries import (
-    MODE_TITLES,
-    BoardRow,
-    Conditions,
-    Credit,
-    sampling_summary,
-    strategy_title,
-)
+from onesense.leaderboard.entries import BoardRow, Conditions, Credit, sampling_summary
 from onesense.models.presets import PRESETS
 from onesense.stats.intervals import Estimate, rate
 
@@ -58,7 +51,7 @@ def _study_row(record: dict[str, Any]) -> BoardRow:
     return BoardRow(
         table="today",
         model=record["model"],
-        conditions=Conditions(f"Judged by {judge}", "raw", judge, about, credit=SENSES_STUDY),
+        conditions=Conditions("raw", judge, about, credit=SENSES_STUDY),
         scores=rates | {"entropy": Estimate(record["entropy"])},
         peoples_entropy=people,
         facts={
@@ -115,8 +108,6 @@ def _row(record: dict[str, Any]) -> BoardRow:
 def _conditions(table: str, strategy: str) -> Conditions:
     if table == "questions":
         about = ("1,200 prompts", "the paper's six few-shot examples")
-        return Conditions(MODE_TITLES[strategy], strategy, "references", about, credit=TAB_PAPER)
+        return Conditions(strategy, "references", about, credit=TAB_PAPER)
     about_images = (*_SETUPS[table, strategy], f"judged by {_PEOPLE}")
-    return Conditions(
-        strategy_title(strategy), strategy, _PEOPLE, about_images, credit=HOMONYM_PAPER
-    )
+    return Conditions(strategy, _PEOPLE, about_images, credit=HOMONYM_PAPER)

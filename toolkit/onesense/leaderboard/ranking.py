@@ -2,18 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onesense.leaderboard.entries import BoardRow, Conditions, Table
 from onesense.stats.intervals import Estimate
 from onesense.stats.metrics import LOWER_IS_BETTER
-
-
-@dataclass(frozen=True)
-class Place:
-    row: BoardRow
-    rank: int | None = None
-    shared: bool = False
 
 
 @dataclass(frozen=True)
@@ -22,7 +15,23 @@ class Group:
 
     conditions: Conditions | None
     metric: str
-    places: tuple[Place, ...]
+    rows: tuple[BoardRow, ...]
+
+    @property
+    def measured(self) -> set[str]:
+        return {metric for row in self.rows for metric in row.scores}
+
+    def is_tied(self, row: BoardRow) -> bool:
+        return bool(row.rank) and sum(other.rank == row.rank for other in self.rows) > 1
+
+    def fewest_duplicates(self) -> tuple[list[BoardRow], int]:
+        """The rows with the lowest HDR, and how many more are level by their intervals."""
+        rows = [row for row in self.rows if row.rank and "hdr" in row.scores]
+        if len(rows) < 2:
+            return [], 0
+        rates = [row.scores["hdr"] for row in rows]
+        best = [row for row in rows if row.scores["hdr"].value == min(r.value for r in rates)]
+        return best, ranks(rates, lower_is_better=True).count(1) - len(best)
 
 
 def ranks(scores: Sequence[Estimate], *, lower_is_better: bool = False) -> list[int]:
@@ -55,11 +64,11 @@ def rank_table(table: Table, rows: Iterable[BoardRow]) -> list[Group]:
             key = row.conditions.key or row.conditions  # A function's name is no condition.
             (unranked if row.unranked_because else comparable[key]).append(row)
     groups = [_ranked(table, members[0].conditions, members) for members in comparable.values()]
-    groups.sort(key=lambda group: (group.places[0].row.source != "published", -len(group.places)))
+    groups.sort(key=lambda group: (group.rows[0].source != "published", -len(group.rows)))
     if unranked:
         # By name: an order by score would be a ranking in all but name.
         unranked.sort(key=lambda row: (row.source, row.model.casefold()))
-        groups.append(Group(None, table.metrics[0], tuple(map(Place, unranked))))
+        groups.append(Group(None, table.metrics[0], tuple(unranked)))
     return groups
 
 
@@ -68,5 +77,5 @@ def _ranked(table: Table, conditions: Conditions, rows: Sequence[BoardRow]) -> G
     sign = 1 if metric in LOWER_IS_BETTER else -1
     rows = sorted(rows, key=lambda row: (sign * row.scores[metric].value, row.model))
     found = ranks([row.scores[metric] for row in rows], lower_is_better=sign > 0)
-    places = (Place(row, n, found.count(n) > 1) for row, n in zip(rows, found, strict=True))
-    return Group(conditions, metric, tuple(places))
+    ranked = (replace(row, rank=rank) for row, rank in zip(rows, found, strict=True))
+    return Group(conditions, metric, tuple(ranked))

@@ -1,16 +1,18 @@
-"""Which earlier results a new one takes the place of: its run's own, or another's on request."""
+"""Storing results in place of earlier ones: their run's own, or another's on request."""
 
 import json
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 from onesense.core.errors import OnesenseError
-from onesense.core.files import digest, write_atomically
-from onesense.leaderboard.results import ImageResult, Result, parse_submission
-from onesense.leaderboard.sources import read_file
+from onesense.core.files import digest, slug, write_atomically
+from onesense.core.limits import check_limit
+from onesense.leaderboard import results
+from onesense.leaderboard.results import ImageResult, Result, Submission, parse_submission
+from onesense.leaderboard.sources import read_file, result_files
 
 _SETUP = {"benchmark", "benchmark_version", "model", "strategy", "judge", "clarifier", "mode"}
-_EXTENT = {"seeds", "cases_digest", "shots", "prompts"}
+_MEASURED = _SETUP | {"seeds", "cases_digest", "shots", "prompts"}
 
 
 def row_of_run(result: Result) -> Hashable | None:
@@ -29,34 +31,60 @@ def covers(new: ImageResult, old: ImageResult) -> bool:
     )
 
 
-def outdated_results(
-    new: Sequence[Result], target: Path, others: Iterable[Path], *, replace: bool
-) -> dict[Path, set[int]]:
-    """By file, the positions of the results to drop. All of those in `target` are overwritten."""
-    outdated: dict[Path, set[int]] = {}
-    for path in dict.fromkeys([target, *others]):
-        for index, old in enumerate(_results_in(path, must_parse=path == target)):
-            if not any(_updates(result, old) for result in new):
-                is_larger = bool(row_of_run(old)) and row_of_run(old) in map(row_of_run, new)
-                is_rival = any(_same(result, old, _SETUP | _EXTENT) for result in new)
-                if not (is_larger or is_rival or path == target):
-                    continue
-                if not replace:
-                    name = old.model if isinstance(old, ImageResult) else old.clarifier
-                    raise OnesenseError(
-                        f"{path} has a result for {name!r} with work that this copy of the run"
-                        " lacks. Nothing was written. Submit the newer copy, or add --replace."
-                        if is_larger
-                        else f"{path} already has another result for {name!r}. Nothing was"
-                        " written. Add --replace to replace it, or keep both with another model"
-                        " label or another --out."
-                    )
-            if path != target:
-                outdated.setdefault(path, set()).add(index)
-    return outdated
+def file_name(submission: Submission) -> str:
+    """The same for a run that has since grown, so that its new file replaces the old."""
+    runs = {(r.run, r.model) for r in submission.results if isinstance(r, ImageResult) and r.run}
+    subjects: list[object] = [*sorted(runs)] or [
+        result.model_dump(include=_MEASURED | {"generator"}) for result in submission.results
+    ]
+    return f"{slug(submission.subject)}-{digest(subjects, length=8)}.json"
 
 
-def drop_results(path: Path, positions: set[int]) -> None:
+def store(submission: Submission, out: Path, *, replace: bool) -> Path:
+    """Write it to a file or into a folder, whose other files lose the results that it outdates."""
+    content = f"{submission.model_dump_json(indent=1, exclude_none=True)}\n".encode()
+    too_large = "The result file has too many bytes; narrow it with --model"
+    check_limit(too_large, len(content), results.FILE_BYTES)
+    target = out if out.suffix.lower() == ".json" else out / file_name(submission)
+    outdated = {
+        path: _outdated(submission.results, path, overwritten=path == target, replace=replace)
+        for path in dict.fromkeys([target, *(result_files(out) if target != out else [])])
+    }
+    write_atomically(target, content)
+    for path, positions in outdated.items():
+        if positions and path != target:
+            _drop_results(path, positions)
+    return target
+
+
+def _outdated(new: Sequence[Result], path: Path, *, overwritten: bool, replace: bool) -> set[int]:
+    """The positions of the file's results that go."""
+    try:
+        earlier = parse_submission(read_file(path)).results
+    except OnesenseError as error:
+        if overwritten and path.exists():
+            cause = f"{path} exists and is no result file. Choose another --out."
+            raise OnesenseError(cause) from error
+        return set()
+    positions = set()
+    for index, old in enumerate(earlier):
+        is_updated = any(_updates(result, old) for result in new)
+        is_same_run = bool(row_of_run(old)) and row_of_run(old) in map(row_of_run, new)
+        if is_updated or is_same_run or overwritten or any(_same(r, old, _MEASURED) for r in new):
+            positions.add(index)
+        if index in positions and not (is_updated or replace):
+            name = old.model if isinstance(old, ImageResult) else old.clarifier
+            raise OnesenseError(
+                f"{path} has a result for {name!r} with work that this copy of the run lacks."
+                " Nothing was written. Submit the newer copy, or add --replace."
+                if is_same_run
+                else f"{path} already has another result for {name!r}. Nothing was written. Add"
+                " --replace to replace it, or keep both with another model label or another --out."
+            )
+    return positions
+
+
+def _drop_results(path: Path, positions: set[int]) -> None:
     """As plain JSON, so that the other results keep any keys from a later release."""
     content = json.loads(read_file(path))
     content["results"] = [r for index, r in enumerate(content["results"]) if index not in positions]
@@ -66,23 +94,13 @@ def drop_results(path: Path, positions: set[int]) -> None:
         path.unlink()
 
 
-def _results_in(path: Path, *, must_parse: bool) -> Sequence[Result]:
-    try:
-        return parse_submission(read_file(path)).results
-    except OnesenseError as error:
-        if must_parse and path.exists():
-            cause = f"{path} exists and is no result file. Choose another --out."
-            raise OnesenseError(cause) from error
-        return ()
-
-
 def _same(new: Result, old: Result, fields: set[str]) -> bool:
     return new.model_dump(include=fields) == old.model_dump(include=fields)
 
 
 def _updates(new: Result, old: Result) -> bool:
     """Whether nothing is lost with `old`: its run has gone on, or it says what `new` says."""
-    if _same(new, old, _SETUP | _EXTENT | {"generator", "counts", "breakdown", "total", "by_type"}):
+    if _same(new, old, _MEASURED | {"generator", "counts", "breakdown", "total", "by_type"}):
         return True
     if not (isinstance(old, ImageResult) and isinstance(new, ImageResult) and covers(new, old)):
         return False

@@ -179,6 +179,12 @@ class Submission(_Header):
     onesense: Name
     results: tuple[Result, ...] = Field(min_length=1, max_length=RESULTS_PER_FILE)
 
+    @property
+    def subject(self) -> str:
+        if isinstance(first := self.results[0], QuestionsResult):
+            return f"questions {first.clarifier}"
+        return f"{first.benchmark} {first.model}"
+
 
 def check_size(size: int) -> None:
     limits.check_limit("The file has too many bytes", size, FILE_BYTES)

@@ -1,26 +1,21 @@
-"""Reading result files from a folder or a dataset. A bad file never stops the others."""
+"""Finding and reading result files, in a folder or in a dataset on the Hub."""
 
 import difflib
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from huggingface_hub import HfApi
+
 from onesense.core.errors import OnesenseError
-from onesense.core.privacy import public_text
-from onesense.leaderboard import hub
-from onesense.leaderboard.results import FILE_BYTES, Submission, check_size, parse_submission
+from onesense.core.hub_errors import explained
+from onesense.leaderboard.results import FILE_BYTES, check_size
 
 _DATASET_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _HUB = "hf://datasets/"
 _ALIKE = 0.75
-
-
-@dataclass(frozen=True)
-class Skipped:
-    file: str
-    reason: str
+_TIMEOUT_SECONDS = 30
 
 
 def dataset_id(source: str | Path) -> str | None:
@@ -46,18 +41,6 @@ def _meant(missing: str | Path) -> Path | None:
     return found
 
 
-def read_submissions(source: str | Path) -> Iterator[tuple[str, Submission | Skipped]]:
-    """Every JSON file's name within `source`, with its content or why it cannot be used."""
-    repo = dataset_id(source)
-    files = _dataset_files(repo) if repo else _local_files(Path(source))
-    for name, read in sorted(files.items()):
-        shown = public_text(name)
-        try:
-            yield shown, parse_submission(read())
-        except OnesenseError as error:
-            yield shown, Skipped(shown, str(error))
-
-
 def read_file(path: Path) -> bytes:
     try:
         if not path.is_file():
@@ -74,7 +57,11 @@ def _is_result(name: str) -> bool:
     return path.suffix.lower() == ".json" and not any(part[0] == "." for part in path.parts)
 
 
-def _local_files(source: Path) -> dict[str, Callable[[], bytes]]:
+def result_readers(source: str | Path) -> dict[str, Callable[[], bytes]]:
+    """By its name within `source`, a function that reads each JSON file."""
+    if repo := dataset_id(source):
+        return _dataset_files(repo)
+    source = Path(source)
     if source.is_file():
         return {source.name: partial(read_file, source)}
     if not source.is_dir():
@@ -93,12 +80,16 @@ def result_files(folder: Path) -> list[Path]:
 
 def _dataset_files(repo: str) -> dict[str, Callable[[], bytes]]:
     try:
-        commit, sizes = hub.list_dataset(repo)
+        with explained(repo):
+            info = HfApi().dataset_info(repo, files_metadata=True, timeout=_TIMEOUT_SECONDS)
     except OnesenseError as error:
         raise OnesenseError(f"There is no folder {repo}, so the Hub was asked. {error}") from error
 
-    def read(name: str) -> bytes:
-        check_size(sizes[name])
-        return read_file(hub.download(repo, name, commit))
+    def read(name: str, size: int | None) -> bytes:
+        check_size(size or 0)
+        with explained(repo):
+            file = HfApi().hf_hub_download(repo, name, repo_type="dataset", revision=info.sha)
+        return read_file(Path(str(file)))
 
-    return {name: partial(read, name) for name in sizes if _is_result(name)}
+    files = [file for file in info.siblings or [] if _is_result(file.rfilename)]
+    return {file.rfilename: partial(read, file.rfilename, file.size) for file in files}

@@ -6,21 +6,9 @@ from onesense.core.errors import OnesenseError
 from onesense.core.files import write_atomically
 from onesense.leaderboard.board import Board
 from onesense.leaderboard.page import TITLE, render_page
+from onesense.reports.rendering.templating import render_template
 
-_README = f"""\
----
-title: {TITLE}
-emoji: 🏆
-colorFrom: green
-colorTo: gray
-sdk: static
-app_file: index.html
-license: apache-2.0
-short_description: Which image models draw one sense of an ambiguous prompt?
----
-
-A snapshot of the {TITLE}. `onesense leaderboard --export` writes it anew.
-"""
+_CARD = "leaderboard/templates/space_card.md"
 
 
 def export_board(board: Board, out: str | Path) -> Path:
@@ -35,5 +23,5 @@ def export_board(board: Board, out: str | Path) -> Path:
         raise OnesenseError(f"{readme} is not a static Space's. Choose another folder.")
     write_atomically(page, render_page(board).encode())
     if not readme.exists():  # Its owner may have edited it.
-        write_atomically(readme, _README.encode())
+        write_atomically(readme, render_template(_CARD, title=TITLE).encode())
     return page

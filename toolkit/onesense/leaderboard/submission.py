@@ -1,36 +1,28 @@
 """Making a result file from a run or from question scores, and proposing it to a dataset."""
 
 import json
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from huggingface_hub import HfApi
 from pydantic import ValidationError
 
 from onesense.core import limits
-from onesense.core.errors import ModelUnavailableError, OnesenseError, unknown
-from onesense.core.files import digest, slug, write_atomically
+from onesense.core.errors import OnesenseError
+from onesense.core.hub_errors import explained, require_token
 from onesense.core.privacy import NAME_CHARACTERS, public_text
-from onesense.core.runtime import Runtime
-from onesense.leaderboard import hub, results
+from onesense.leaderboard import results
 from onesense.leaderboard.entries import BoardRow
-from onesense.leaderboard.examples import ImageCheck
-from onesense.leaderboard.from_run import check_benchmark, run_results
-from onesense.leaderboard.replacing import drop_results, outdated_results
-from onesense.leaderboard.results import ImageResult, QuestionsResult, Submission
-from onesense.leaderboard.sources import read_file, result_files
+from onesense.leaderboard.from_run import run_results
+from onesense.leaderboard.replacing import file_name, store
+from onesense.leaderboard.results import QuestionsResult, Result, Submission
+from onesense.leaderboard.sources import read_file
 from onesense.leaderboard.submitted import submitted_row
-from onesense.models import screening
 from onesense.runs.store import open_run
 
-logger = logging.getLogger(__name__)
-
 _QUESTIONS_FORMAT = 1
-# What is measured, apart from how far the work has come.
-_SUBJECT = {"benchmark", "benchmark_version", "model", "generator", "strategy", "judge", "seeds"}
-_SUBJECT |= {"cases_digest", "clarifier", "mode", "shots", "prompts"}
 
 
 @dataclass(frozen=True)
@@ -52,108 +44,55 @@ def submit(
     examples: bool = False,
     replace: bool = False,
 ) -> Receipt:
-    """Write a validated result file, and open a pull request with it on `repo` if given.
+    """Write a validated result file. The same run's earlier results there are updated.
 
-    `source` is a run, the JSON that `onesense questions` prints, or a result file, which is
-    checked and left where it is. `out` is a folder, or a file name that ends in .json.
-
-    A run's earlier results there are updated. Another run's, under the same model name and
-    measured in the same way, are replaced only with `replace`.
+    Args:
+        source: A run, the JSON that `onesense questions` prints, or a result file, which is
+            checked and left where it is.
+        out: A folder, or a file name that ends in .json.
+        repo: A dataset on the Hub, on which to open a pull request with the file.
+        models: The labels of the run's models to submit. By default all.
+        test: Marks the rows as a test, so that they never rank.
+        examples: Whether to embed the thumbnails that pass the content screen.
+        replace: Allows replacing another run's result for the same model name and measurement.
     """
     source = Path(source)
-    found: Sequence[ImageResult | QuestionsResult]
+    found: tuple[Result, ...]
     try:
         if not source.is_file():
-            found = _from_run(source, models, test=test, examples=examples)
+            found = tuple(run_results(open_run(source), models, test=test, thumbnails=examples))
         elif models or examples:
             raise OnesenseError("--model and --examples apply to a run, not to a file.")
-        elif scores := _question_scores(source):
-            found = [_from_questions(scores, test=test)]
+        elif scores := _question_scores(source, test=test):
+            found = (scores,)
         elif test:
             raise OnesenseError("--test cannot change a result file. Submit its run again.")
         else:
             return _propose(source, repo)
-        limits.check_limit(
-            "Too many results; narrow them with --model", len(found), results.RESULTS_PER_FILE
-        )
-        submission = Submission(
-            format=results.FORMAT, onesense=version("onesense"), results=tuple(found)
-        )
     except ValidationError as error:
         raise OnesenseError(f"Cannot submit {source}: {results.first_problem(error)}.") from error
-    content = f"{submission.model_dump_json(indent=1, exclude_none=True)}\n".encode()
-    limits.check_limit(
-        "The result file has too many bytes; narrow it with --model",
-        len(content),
-        results.FILE_BYTES,
-    )
-    names_file = Path(out).suffix.lower() == ".json"
-    path = Path(out) if names_file else Path(out) / _file_name(submission)
-    others = [] if names_file else result_files(Path(out))
-    outdated = outdated_results(submission.results, path, others, replace=replace)
-    write_atomically(path, content)
-    for file, positions in outdated.items():
-        drop_results(file, positions)
-    return _propose(path, repo)
-
-
-def _from_run(
-    folder: Path, models: Sequence[str], *, test: bool, examples: bool
-) -> list[ImageResult]:
-    run = open_run(folder)
-    check_benchmark(run)
-    for label in models:
-        if label not in run.spec.models:
-            raise unknown("model label", label, run.spec.models)
-    may_show = _screen() if examples else None
-    found = list(run_results(run, models or list(run.spec.models), test=test, may_show=may_show))
     if not found:
-        raise OnesenseError(f"{folder} has no scored images. Run `onesense judge {folder}`.")
-    return found
+        raise OnesenseError(f"{source} has no scored images. Run `onesense judge {source}`.")
+    too_many = "Too many results; narrow them with --model"
+    limits.check_limit(too_many, len(found), results.RESULTS_PER_FILE)
+    submission = Submission(format=results.FORMAT, onesense=version("onesense"), results=found)
+    return _propose(store(submission, Path(out), replace=replace), repo)
 
 
-def _screen() -> ImageCheck | None:
+def _question_scores(path: Path, *, test: bool) -> QuestionsResult | None:
     try:
-        screen = screening.load_screen(None, Runtime())
-    except ModelUnavailableError as error:
-        logger.warning("The examples get no thumbnails without the content screen. %s", error)
-        return None
-    return lambda picture: screen.flags(picture) is None
-
-
-def _question_scores(path: Path) -> dict[str, object] | None:
-    try:
-        content = json.loads(read_file(path))
+        scores = json.loads(read_file(path))
     except (ValueError, RecursionError, OnesenseError):
         return None  # Reading it as a result file names the fault.
-    is_scores = isinstance(content, dict) and "total" in content and "results" not in content
-    return content if is_scores else None
-
-
-def _from_questions(scores: dict[str, object], *, test: bool) -> QuestionsResult:
+    if not isinstance(scores, dict) or "total" not in scores or "results" in scores:
+        return None
     if scores.get("format") != _QUESTIONS_FORMAT:
         raise OnesenseError(
             f"These question scores have format {scores.get('format')!r}, not {_QUESTIONS_FORMAT}."
         )
     if isinstance(name := scores.get("clarifier"), str):
-        scores = scores | {"clarifier": public_text(name)}
+        scores["clarifier"] = public_text(name)
     return QuestionsResult.model_validate(scores | {"kind": "questions", "test": test})
-
-
-def _subject_name(submission: Submission) -> str:
-    first = submission.results[0]
-    if isinstance(first, QuestionsResult):
-        return f"questions {first.clarifier}"
-    return f"{first.benchmark} {first.model}"
-
-
-def _file_name(submission: Submission) -> str:
-    """The same for a run that has since grown, so that its new file replaces the old."""
-    runs = {(r.run, r.model) for r in submission.results if isinstance(r, ImageResult) and r.run}
-    subjects: list[object] = [*sorted(runs)] or [
-        result.model_dump(include=_SUBJECT) for result in submission.results
-    ]
-    return f"{slug(_subject_name(submission))}-{digest(subjects, length=8)}.json"
 
 
 def _propose(path: Path, repo: str | None) -> Receipt:
@@ -166,9 +105,17 @@ def _propose(path: Path, repo: str | None) -> Receipt:
     rows = tuple(submitted_row(result, path.name) for result in submission.results)
     if repo is None:
         return Receipt(path, rows)
-    title = f"Add results: {_subject_name(submission)}"[:NAME_CHARACTERS]
     try:
-        address = hub.open_pull_request(repo, _file_name(submission), content, title)
+        require_token("A pull request")
+        with explained(repo, writing=True):
+            commit = HfApi().upload_file(
+                path_or_fileobj=content,
+                path_in_repo=f"results/{file_name(submission)}",
+                repo_id=repo,
+                repo_type="dataset",
+                commit_message=f"Add results: {submission.subject}"[:NAME_CHARACTERS],
+                create_pr=True,
+            )
     except OnesenseError as error:
         raise OnesenseError(f"{error} The result file is kept: {path}") from error
-    return Receipt(path, rows, address)
+    return Receipt(path, rows, commit.pr_url)  # None where the dataset has this very file already.

@@ -7,13 +7,7 @@ from typing import cast
 
 from onesense.core.files import digest
 from onesense.leaderboard.eligibility import reasons_not_to_rank
-from onesense.leaderboard.entries import (
-    MODE_TITLES,
-    BoardRow,
-    Conditions,
-    sampling_summary,
-    strategy_title,
-)
+from onesense.leaderboard.entries import BoardRow, Conditions, sampling_summary
 from onesense.leaderboard.results import ImageResult, QuestionsResult
 from onesense.models.weights import FINGERPRINT
 from onesense.reports.methods import Method, ModelIdentity
@@ -76,8 +70,7 @@ def _conditions(result: ImageResult) -> Conditions:
         f"judged by {judge}",
         f"setup {key[:6]}",
     )
-    strategy = result.strategy.name
-    return Conditions(strategy_title(strategy), strategy, judge, about, key)
+    return Conditions(result.strategy.name, judge, about, key)
 
 
 def _questions_row(result: QuestionsResult, file: str) -> BoardRow:
@@ -91,7 +84,7 @@ def _questions_row(result: QuestionsResult, file: str) -> BoardRow:
     return BoardRow(
         table="questions",
         model=result.clarifier,
-        conditions=Conditions(MODE_TITLES[result.mode], result.mode, "references", about),
+        conditions=Conditions(result.mode, "references", about),
         scores={name: Estimate(value) for name, value in scores.items()},
         unranked_because=reasons_not_to_rank(result),
         facts={"File": file},
@@ -115,10 +108,8 @@ def _model_names(method: Method) -> str:
 
 
 def _with_models(method: Method, name: str | None) -> str:
-    variant = method.settings.get("method")
-    details = ", ".join(
-        filter(None, (_model_names(method), f"{variant} method" if variant else ""))
-    )
+    variant = f"{method.settings['method']} method" if method.settings.get("method") else ""
+    details = ", ".join(filter(None, (_model_names(method), variant)))
     return f"{name or method.name} ({details})" if details else name or method.name
 
 
