@@ -30,12 +30,11 @@ def join_senses(senses: Iterable[str]) -> str:
 
 def aggregate(answers: Iterable[Answer], protocol: Protocol) -> dict[str, str]:
     """Each task's label by the protocol's method. `answers` are in the order they were given."""
-    counted = first_answers(answers)
     if protocol.method == "dawid-skene":
-        return _dawid_skene(counted)
+        return _dawid_skene(first_answers(answers))
     return {
         task: by_overlap(labels, protocol) if protocol.method == "overlap" else by_majority(labels)
-        for task, labels in labels_by_task(counted).items()
+        for task, labels in labels_by_task(answers).items()
     }
 
 
@@ -48,8 +47,9 @@ def first_answers(answers: Iterable[Answer]) -> list[Answer]:
 
 
 def labels_by_task(answers: Iterable[Answer]) -> dict[str, list[str]]:
+    """Each person's first."""
     grouped = defaultdict(list)
-    for answer in answers:
+    for answer in first_answers(answers):
         grouped[answer.task].append(answer.label)
     return dict(grouped)
 

@@ -32,7 +32,14 @@ class AuditSummary(TypedDict):
 def audit(
     folder: str | Path, size: int | None = None, judge: str | None = None, seed: int | None = None
 ) -> AuditSummary:
-    """Draw `size` images for each model and strategy, and make them the annotators' queue."""
+    """Draw `size` images for each model and strategy, and make them the annotators' queue.
+
+    Args:
+        folder: The run.
+        size: 200 at first. A larger one keeps the earlier sample.
+        judge: The judge to correct. By default the run's first.
+        seed: Chooses the sample.
+    """
     study = Study(folder)
     drawn = draw_audit(study.run, size, judge, seed)
     if database.database_path(study.folder).exists():
@@ -65,8 +72,8 @@ def block(folder: str | Path, name: str, *, discard: bool = False) -> None:
     with Study(folder).changing() as db:
         name = people.known_as(db, name)
         people.block(db, name, "organiser")
-        if discard:
-            people.discard_answers(db, name)
+        if discard:  # The answers stay stored, and count again if the person is reinstated.
+            db.execute("UPDATE people SET discarded = 1 WHERE name = ?", (name,))
 
 
 def unblock(folder: str | Path, name: str) -> None:

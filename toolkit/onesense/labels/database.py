@@ -5,7 +5,9 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from onesense.core.errors import OnesenseError
 from onesense.labels.aggregation import Answer, first_answers
@@ -54,12 +56,38 @@ _TO_FORMAT_2 = (
 )
 
 
+class Database(sqlite3.Connection):
+    """One transaction. A query's `values` fill its question marks."""
+
+    @cached_property
+    def protocol(self) -> Protocol:
+        rules = self.execute("SELECT rule, value FROM protocol")
+        return Protocol(**{rule: json.loads(value) for rule, value in rules})
+
+    def save_protocol(self, protocol: Protocol) -> None:
+        rules = [(rule, json.dumps(value)) for rule, value in asdict(protocol).items()]
+        self.executemany("REPLACE INTO protocol VALUES (?, ?)", rules)
+        self.protocol = protocol
+
+    def row(self, query: str, *values: object) -> sqlite3.Row | None:
+        return self.execute(query, values).fetchone()
+
+    def value(self, query: str, *values: object) -> Any:
+        return found[0] if (found := self.row(query, *values)) else None
+
+    def column(self, query: str, *values: object) -> list[Any]:
+        return [cell for (cell,) in self.execute(query, values)]
+
+    def mapping(self, query: str, *values: object) -> dict[Any, Any]:
+        return dict(self.execute(query, values).fetchall())
+
+
 def database_path(run_folder: Path) -> Path:
     return run_folder / "labels.sqlite"
 
 
 @contextmanager
-def transaction(run_folder: Path, *, write: bool = True) -> Iterator[sqlite3.Connection]:
+def transaction(run_folder: Path, *, write: bool = True) -> Iterator[Database]:
     """All or nothing. Writers take turns, whether they are threads or processes."""
     path = database_path(run_folder)
     if write and not path.exists():
@@ -67,7 +95,7 @@ def transaction(run_folder: Path, *, write: bool = True) -> Iterator[sqlite3.Con
     elif not path.is_file():
         raise OnesenseError(f"{run_folder} has no labels yet. Annotate it, or import some.")
     try:
-        with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)) as db:
+        with closing(Database(path, timeout=_WAIT_SECONDS, isolation_level=None)) as db:
             db.row_factory = sqlite3.Row
             db.execute("PRAGMA foreign_keys = ON")
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -78,14 +106,13 @@ def transaction(run_folder: Path, *, write: bool = True) -> Iterator[sqlite3.Con
         raise OnesenseError(f"Cannot use {path}: {error}.") from error
 
 
-def _prepare(db: sqlite3.Connection, path: Path, write: bool) -> None:
-    (stored,) = db.execute("PRAGMA user_version").fetchone()
-    if stored > FORMAT:
+def _prepare(db: Database, path: Path, write: bool) -> None:
+    if (stored := db.value("PRAGMA user_version")) > FORMAT:
         raise OnesenseError(f"{path} has label format {stored}. Upgrade onesense.")
     if stored == 0:
         for statement in _SCHEMA:
             db.execute(statement)
-        save_protocol(db, Protocol())
+        db.save_protocol(Protocol())
     if stored == 1 and not write:  # Reading changes no file.
         db.execute(f"CREATE TEMP VIEW rulings AS {_RULINGS_OF_FORMAT_1}")
     elif stored < FORMAT:
@@ -93,17 +120,7 @@ def _prepare(db: sqlite3.Connection, path: Path, write: bool) -> None:
             db.execute(statement)
 
 
-def load_protocol(db: sqlite3.Connection) -> Protocol:
-    rules = db.execute("SELECT rule, value FROM protocol")
-    return Protocol(**{rule: json.loads(value) for rule, value in rules})
-
-
-def save_protocol(db: sqlite3.Connection, protocol: Protocol) -> None:
-    rules = [(rule, json.dumps(value)) for rule, value in asdict(protocol).items()]
-    db.executemany("REPLACE INTO protocol VALUES (?, ?)", rules)
-
-
-def counted_answers(db: sqlite3.Connection, task: str | None = None) -> list[Answer]:
+def counted_answers(db: Database, task: str | None = None) -> list[Answer]:
     """The answers that labels are made from, oldest first, with none discarded.
 
     On a gold task they include the first, unaided answer of each person who passed the tests,

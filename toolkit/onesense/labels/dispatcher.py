@@ -5,11 +5,10 @@ import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from sqlite3 import Connection, Row
+from sqlite3 import Row
 
 from onesense.labels import gold, people
-from onesense.labels.database import load_protocol, transaction
-from onesense.labels.protocol import Protocol
+from onesense.labels.database import Database, transaction
 from onesense.labels.study import Study
 from onesense.labels.tasks import Task
 
@@ -18,6 +17,13 @@ DAY = 86_400
 RESERVED_SECONDS = 600
 _REVISING = "revising"
 _NEXT_STAGE = {"age": "training", "training": "exam", "exam": "labelling"}
+_ANSWERS_SINCE = """SELECT count(*) FROM answers WHERE person = ? AND answered_at >= ?
+    AND purpose IN ('labelling', 'honeypot', 'too_fast')"""
+_NEXT_TASK = """SELECT id FROM tasks WHERE due > 0 AND position IS NOT NULL AND readable
+    AND NOT EXISTS (SELECT 1 FROM answers WHERE task = id AND person = ? AND purpose != 'too_fast')
+    AND due > (SELECT count(*) FROM assignments
+        WHERE task = id AND purpose = 'labelling' AND issued_at > ?)
+    ORDER BY position LIMIT 1"""
 
 
 @dataclass(frozen=True)
@@ -74,14 +80,16 @@ class Dispatcher:
         """A token that is used up or is someone else's changes nothing."""
         now = self._clock()  # Before waiting for the lock, which is not the annotator's time.
         with transaction(self.study.folder) as db:
-            held = db.execute(
-                "SELECT * FROM assignments WHERE person = ? AND token = ?", (name, token)
-            ).fetchone()
-            if held:
+            query = "SELECT * FROM assignments WHERE person = ? AND token = ?"
+            if held := db.row(query, name, token):
                 task = self.study.task(held["task"])
                 label, right = task.label(ticked), gold.gold_label(db, task.id)
-                record = self._revise if held["purpose"] == _REVISING else self._record
-                record(db, held, label, right, now)
+                correct = None if right is None else label == right
+                people.unassign(db, name)
+                if held["purpose"] == _REVISING:
+                    self._revise(db, name, task.id, label, correct)
+                else:
+                    self._enter(db, held, label, correct, now)
                 self._last_sent[name] = token, set(ticked)
                 if held["purpose"] == "training":
                     return Screen("feedback", task, given=label, right=right or "")
@@ -91,10 +99,8 @@ class Dispatcher:
     def undo(self, name: str) -> Screen:
         """Offer the last answer to be changed. It stands until another is given."""
         with transaction(self.study.folder) as db:
-            screen = self._screen(db, name)
-            if screen.can_undo and (last := _last_answer(db, name)):
-                db.execute("DELETE FROM assignments WHERE person = ?", (name,))
-                self._issue(db, name, last["task"], _REVISING, screen)
+            if self._screen(db, name).can_undo and (last := _last_answer(db, name)):
+                self._assign(db, name, last["task"], _REVISING)
             return self._screen(db, name)
 
     def withdraw(self, task: Task) -> None:
@@ -103,15 +109,13 @@ class Dispatcher:
             db.execute("UPDATE tasks SET readable = 0 WHERE id = ?", (task.id,))
             db.execute("DELETE FROM assignments WHERE task = ?", (task.id,))
 
-    def _record(self, db: Connection, held: Row, label: str, right: str | None, now: float) -> None:
-        name, purpose, protocol = held["person"], held["purpose"], load_protocol(db)
-        seconds, correct = now - held["issued_at"], None if right is None else label == right
+    def _enter(self, db: Database, held: Row, label: str, correct: bool | None, now: float) -> None:
+        name, purpose, seconds = held["person"], held["purpose"], now - held["issued_at"]
         if purpose == "honeypot" and not correct:
             people.block(db, name, "honeypot")
-        elif purpose in ("labelling", "honeypot") and seconds < protocol.min_seconds:
-            people.block(db, name, "speed", now + protocol.block_days * DAY)
+        elif purpose in ("labelling", "honeypot") and seconds < db.protocol.min_seconds:
+            people.block(db, name, "speed", now + db.protocol.block_days * DAY)
             purpose = "too_fast"
-        db.execute("DELETE FROM assignments WHERE person = ?", (name,))
         # Ignored only if an import has brought this person's answer in the meantime.
         db.execute(
             "INSERT OR IGNORE INTO answers (person, task, purpose, label, correct, answered_at,"
@@ -121,125 +125,97 @@ class Dispatcher:
         if purpose in ("labelling", "honeypot"):
             self.study.settle(db, self.study.task(held["task"]))
 
-    def _revise(self, db: Connection, held: Row, label: str, right: str | None, now: float) -> None:
-        name, last = held["person"], _last_answer(db, held["person"])
-        db.execute("DELETE FROM assignments WHERE person = ?", (name,))
-        if last and last["task"] == held["task"]:
-            correct = None if right is None else label == right
+    def _revise(self, db: Database, name: str, task: str, label: str, correct: bool | None) -> None:
+        if (last := _last_answer(db, name)) and last["task"] == task:
             query = "UPDATE answers SET label = ?, correct = ? WHERE number = ?"
             db.execute(query, (label, correct, last["number"]))
             if last["purpose"] == "honeypot" and correct is False:
                 people.block(db, name, "honeypot")
             self.study.settle_all(db)
 
-    def _screen(self, db: Connection, name: str) -> Screen:
-        protocol, person = load_protocol(db), people.person_named(db, name)
+    def _screen(self, db: Database, name: str) -> Screen:
+        protocol, person = db.protocol, people.person_named(db, name)
         if people.is_blocked(person, self._clock()):
-            return Screen(
-                "blocked",
-                cause=person["block"],
-                until=person["blocked_until"],
-                exam=_exam_result(db, name) if person["block"] == "exam" else None,
-            )
+            cause = person["block"]
+            exam = _exam_result(db, name) if cause == "exam" else None
+            return Screen("blocked", cause=cause, until=person["blocked_until"], exam=exam)
         stage = person["stage"]
         if stage == "age":
             if protocol.minimum_age:
                 return Screen("age", total=protocol.minimum_age)
             return self._promote(db, name, stage)
-        if gold.count_gold(db, protocol) < protocol.gold_needed:
+        if len(gold.usable(db)) < protocol.gold_needed:
             return Screen("not_ready")
         if stage == "labelling":
-            screen, last = self._labelling(db, name, protocol), _last_answer(db, name)
-            if last is None:
+            screen = self._labelling(db, name)
+            if _last_answer(db, name) is None:
                 return replace(screen, exam=_exam_result(db, name))
             return replace(screen, can_undo=not screen.given)
-        return self._test(db, name, stage, protocol)
+        return self._test(db, name, stage)
 
-    def _promote(self, db: Connection, name: str, stage: str) -> Screen:
+    def _promote(self, db: Database, name: str, stage: str) -> Screen:
         db.execute("UPDATE people SET stage = ? WHERE name = ?", (_NEXT_STAGE[stage], name))
-        db.execute("DELETE FROM assignments WHERE person = ?", (name,))
+        people.unassign(db, name)
         if stage == "exam":  # From now on their answers to the gold tasks count.
             self.study.settle_all(db)
         return self._screen(db, name)
 
-    def _test(self, db: Connection, name: str, stage: str, protocol: Protocol) -> Screen:
+    def _test(self, db: Database, name: str, stage: str) -> Screen:
         if (passed := gold.passed(db, name, stage)) is None:
-            marks, pool = gold.marks(db, name, stage), gold.gold_pools(db, protocol)[stage]
+            marks, pool = gold.marks(db, name, stage), gold.pool(db, stage)
             left = [task for task in pool if task not in marks]
-            screen = Screen(stage, done=len(marks), total=len(pool))
             # In a random order, so that the answers cannot be passed on as a list.
-            return self._held(db, name, screen) or self._issue(
-                db, name, self._chance.choice(left), stage, screen
-            )
+            held = _held(db, name) or self._assign(db, name, self._chance.choice(left), stage)
+            task = self.study.task(held["task"])
+            return Screen(stage, task, held["token"], done=len(marks), total=len(pool))
         if passed:
             return self._promote(db, name, stage)
         people.block(db, name, stage)
         return self._screen(db, name)
 
-    def _labelling(self, db: Connection, name: str, protocol: Protocol) -> Screen:
-        now = self._clock()
-        (today,) = db.execute(
-            "SELECT count(*) FROM answers WHERE person = ? AND answered_at >= ?"
-            " AND purpose IN ('labelling', 'honeypot', 'too_fast')",
-            (name, now // DAY * DAY),
-        ).fetchone()
-        screen = Screen("labelling", done=today, total=protocol.daily_limit)
-        revising = "SELECT 1 FROM assignments WHERE person = ? AND purpose = ?"
-        if db.execute(revising, (name, _REVISING)).fetchone() and (last := _last_answer(db, name)):
+    def _labelling(self, db: Database, name: str) -> Screen:
+        midnight, held = self._clock() // DAY * DAY, _held(db, name)
+        done = db.value(_ANSWERS_SINCE, name, midnight)
+        screen = Screen("labelling", done=done, total=db.protocol.daily_limit)
+        if held and held["purpose"] == _REVISING and (last := _last_answer(db, name)):
             screen = replace(screen, given=last["label"])
-        elif today >= protocol.daily_limit:
-            db.execute("DELETE FROM assignments WHERE person = ?", (name,))
-            return replace(screen, kind="limit", until=(now // DAY + 1) * DAY)
-        if held := self._held(db, name, screen):
-            return held
-        wanted = db.execute(
-            "SELECT id FROM tasks WHERE due > 0 AND position IS NOT NULL AND readable"
-            " AND NOT EXISTS (SELECT 1 FROM answers WHERE task = id AND person = ?"
-            "  AND purpose != 'too_fast')"
-            " AND due > (SELECT count(*) FROM assignments WHERE task = id"
-            "  AND purpose = 'labelling' AND issued_at > ?)"
-            " ORDER BY position LIMIT 1",
-            (name, now - RESERVED_SECONDS),
-        ).fetchone()
-        if wanted is None:
-            return replace(screen, kind="finished")
-        if self._chance.random() < protocol.honeypot_share:
-            return self._issue(db, name, self._honeypot(db, name, protocol), "honeypot", screen)
-        return self._issue(db, name, wanted["id"], "labelling", screen)
-
-    def _honeypot(self, db: Connection, name: str, protocol: Protocol) -> str:
-        """One that this person has not seen, or else the one seen longest ago."""
-        query = "SELECT task, max(number) FROM answers WHERE person = ? GROUP BY task"
-        seen = dict(db.execute(query, (name,)).fetchall())
-        pool = gold.gold_pools(db, protocol)["honeypot"]
-        return min(pool, key=lambda task: (seen.get(task, 0), self._chance.random()))
-
-    def _held(self, db: Connection, name: str, screen: Screen) -> Screen | None:
-        held = db.execute("SELECT * FROM assignments WHERE person = ?", (name,)).fetchone()
-        if held is None:
-            return None
+        elif screen.done >= screen.total:
+            people.unassign(db, name)
+            return replace(screen, kind="limit", until=midnight + DAY)
+        elif not held:
+            if (wanted := db.value(_NEXT_TASK, name, self._clock() - RESERVED_SECONDS)) is None:
+                return replace(screen, kind="finished")
+            if self._chance.random() < db.protocol.honeypot_share:
+                held = self._assign(db, name, self._honeypot(db, name), "honeypot")
+            else:
+                held = self._assign(db, name, wanted, "labelling")
         return replace(screen, task=self.study.task(held["task"]), token=held["token"])
 
-    def _issue(self, db: Connection, name: str, task: str, purpose: str, screen: Screen) -> Screen:
-        token = secrets.token_hex(16)
-        db.execute(
-            "INSERT INTO assignments VALUES (?, ?, ?, ?, ?)",
-            (name, token, task, purpose, self._clock()),
-        )
-        return replace(screen, task=self.study.task(task), token=token)
+    def _honeypot(self, db: Database, name: str) -> str:
+        """One that this person has not seen, or else the one seen longest ago."""
+        seen = db.mapping("SELECT task, max(number) FROM answers WHERE person = ? GROUP BY 1", name)
+        return min(gold.pool(db, "honeypot"), key=lambda t: (seen.get(t, 0), self._chance.random()))
+
+    def _assign(self, db: Database, name: str, task: str, purpose: str) -> Row:
+        query = "REPLACE INTO assignments VALUES (?, ?, ?, ?, ?) RETURNING *"
+        (held,) = db.execute(query, (name, secrets.token_hex(16), task, purpose, self._clock()))
+        return held
 
 
-def _last_answer(db: Connection, name: str) -> Row | None:
+def _held(db: Database, name: str) -> Row | None:
+    return db.row("SELECT * FROM assignments WHERE person = ?", name)
+
+
+def _last_answer(db: Database, name: str) -> Row | None:
     """Honeypots are among them, or the button would give them away."""
-    last: Row | None = db.execute(
+    return db.row(
         "SELECT answers.* FROM answers JOIN tasks ON id = task WHERE person = ? AND readable"
         " AND purpose IN ('labelling', 'honeypot') AND answered_at IS NOT NULL"
         " ORDER BY answered_at DESC, number DESC LIMIT 1",
-        (name,),
-    ).fetchone()
-    return last
+        name,
+    )
 
 
-def _exam_result(db: Connection, name: str) -> tuple[int, int] | None:
+def _exam_result(db: Database, name: str) -> tuple[int, int] | None:
     marks = gold.marks(db, name, "exam")
     return (sum(marks.values()), len(marks)) if marks else None

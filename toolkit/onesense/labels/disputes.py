@@ -2,18 +2,11 @@
 
 import time
 from collections import Counter
-from sqlite3 import Connection
 from typing import TypedDict
 
 from onesense.core.errors import OnesenseError
-from onesense.labels.aggregation import (
-    DISPUTED,
-    NOT_AGGREGATED,
-    Answer,
-    first_answers,
-    labels_by_task,
-)
-from onesense.labels.database import counted_answers
+from onesense.labels.aggregation import DISPUTED, NOT_AGGREGATED, Answer, labels_by_task
+from onesense.labels.database import Database, counted_answers
 from onesense.labels.gold import gold_label
 
 
@@ -30,7 +23,7 @@ class Ruling(TypedDict):
     label: str
 
 
-def disputed_gold(db: Connection) -> list[Dispute]:
+def disputed_gold(db: Database) -> list[Dispute]:
     """Gold answers that half or more of those who met them contradict.
 
     People who failed count too, since a wrong gold answer is what would have failed them.
@@ -43,21 +36,19 @@ def disputed_gold(db: Connection) -> list[Dispute]:
     )
     return [
         Dispute(task=task, answers=dict(Counter(given).most_common()), gold=gold)
-        for task, given in labels_by_task(first_answers(Answer(*row) for row in met)).items()
+        for task, given in labels_by_task(map(Answer._make, met)).items()
         if 2 * given.count(gold := str(gold_label(db, task))) <= len(given)
     ]
 
 
-def split_tasks(db: Connection) -> list[Dispute]:
+def split_tasks(db: Database) -> list[Dispute]:
     """The tasks that the organiser may settle."""
     query = "SELECT id FROM tasks WHERE readable AND label IN (?, ?) ORDER BY position NULLS LAST"
-    return [
-        Dispute(task=task, answers=tally(db, task), gold=None)
-        for (task,) in db.execute(query, (DISPUTED, NOT_AGGREGATED)).fetchall()
-    ]
+    tasks = db.column(query, DISPUTED, NOT_AGGREGATED)
+    return [Dispute(task=task, answers=tally(db, task), gold=None) for task in tasks]
 
 
-def stalled_tasks(db: Connection) -> list[str]:
+def stalled_tasks(db: Database) -> list[str]:
     """Those that need more answers, which nobody who is at work may give."""
     query = """
         WITH working AS (SELECT name, stage FROM people WHERE stage != 'age' AND NOT organiser
@@ -67,25 +58,25 @@ def stalled_tasks(db: Connection) -> list[str]:
             AND NOT EXISTS (SELECT 1 FROM working WHERE stage != 'labelling' OR NOT EXISTS (
                 SELECT 1 FROM answers WHERE task = id AND person = name AND purpose != 'too_fast'))
         ORDER BY position"""
-    return [task for (task,) in db.execute(query, (time.time(),))]
+    return db.column(query, time.time())
 
 
-def rulings(db: Connection) -> list[Ruling]:
+def rulings(db: Database) -> list[Ruling]:
     """Those in force, newest first."""
-    labels = dict(db.execute("SELECT id, label FROM tasks WHERE readable").fetchall())
-    made = reversed(db.execute("SELECT task, label FROM rulings").fetchall())
+    labels = db.mapping("SELECT id, label FROM tasks WHERE readable")
+    made = reversed(db.mapping("SELECT task, label FROM rulings").items())
     return [Ruling(task=task, label=label) for task, label in made if labels.get(task) == label]
 
 
-def tally(db: Connection, task: str) -> dict[str, int]:
+def tally(db: Database, task: str) -> dict[str, int]:
     return dict(Counter(answer.label for answer in counted_answers(db, task)).most_common())
 
 
-def rule(db: Connection, task: str, label: str) -> None:
+def rule(db: Database, task: str, label: str) -> None:
     db.execute("REPLACE INTO rulings VALUES (?, ?)", (task, label))
     db.execute("DELETE FROM assignments WHERE task = ? AND purpose = 'labelling'", (task,))
 
 
-def undo_ruling(db: Connection, task: str) -> None:
+def undo_ruling(db: Database, task: str) -> None:
     if not db.execute("DELETE FROM rulings WHERE task = ?", (task,)).rowcount:
         raise OnesenseError("That task has no ruling to undo.")

@@ -12,39 +12,47 @@ from onesense.core.errors import OnesenseError
 from onesense.core.files import write_atomically
 from onesense.core.pictures import encode, read_picture
 from onesense.core.tables import TableRow, read_table, to_csv
-from onesense.labels import database, gold, people
-from onesense.labels.aggregation import (
-    DISPUTED,
-    NOT_AGGREGATED,
-    PENDING,
-    SEPARATOR,
-    Answer,
-    aggregate,
-    first_answers,
-    join_senses,
-)
+from onesense.labels import aggregation, database, gold, people
+from onesense.labels.aggregation import DISPUTED, NOT_AGGREGATED, PENDING, SEPARATOR, Answer
 from onesense.labels.protocol import Protocol
 from onesense.labels.study import Study
 from onesense.labels.tasks import NONE, Task, item_of
 
 logger = logging.getLogger(__name__)
 _COLUMNS = ["worker", "task", "label"]
+_TASK_COLUMNS = ["task", "image", "question", "options", "descriptions", "answers_due"]
+_EXPORTS = {
+    "gold": "SELECT task, label FROM gold ORDER BY number",
+    "labels": f"SELECT id, label FROM tasks WHERE label NOT IN ('{PENDING}', '{DISPUTED}')",
+}
 
 
 def aggregate_labels(file: str | Path, method: str = "overlap", **rules: Any) -> dict[str, str]:
-    """Each task's label from a table of `worker`, `task` and `label`, in the order of answering."""
+    """Each task's label, which may be "pending" or "not_aggregated".
+
+    Args:
+        file: A table of `worker`, `task` and `label`, in the order of answering.
+        method: "overlap", "majority" or "dawid-skene".
+        **rules: The flags of `onesense labels protocol`, such as `min_overlap=1`.
+    """
     protocol, spellings, answers = Protocol(method=method, **rules), dict[str, str](), []
     for row in _rows(Path(file), _COLUMNS):
         ticked = (spellings.setdefault(part.casefold(), part) for part in _ticked(row))
         worker = _text(row, "worker").casefold()
-        answers.append(Answer(worker, _text(row, "task"), join_senses(ticked)))
-    if repeats := len(answers) - len(first_answers(answers)):
+        answers.append(Answer(worker, _text(row, "task"), aggregation.join_senses(ticked)))
+    if repeats := len(answers) - len(aggregation.first_answers(answers)):
         logger.warning("Left out %d repeats: a worker's first answer to a task counts.", repeats)
-    return aggregate(answers, protocol)
+    return aggregation.aggregate(answers, protocol)
 
 
 def import_labels(folder: str | Path, file: str | Path, **rules: Any) -> dict[str, int]:
-    """Add a table's answers to the run, all or none. Importing it again changes nothing."""
+    """Add a table's answers to the run, all or none. Importing it again changes nothing.
+
+    Args:
+        folder: The run.
+        file: A table as for `aggregate_labels`. A task is its id, or its image's path or source.
+        **rules: Changes to the run's protocol, as for `aggregate_labels`.
+    """
     study, rows = Study(folder), _rows(Path(file), _COLUMNS)
     answers = [(_text(row, "worker"), *answer) for row, *answer in _checked(study, rows)]
     with study.changing(**rules) as db:
@@ -58,7 +66,7 @@ def import_labels(folder: str | Path, file: str | Path, **rules: Any) -> dict[st
             [(names[worker], *answer) for worker, *answer in answers],
         ).rowcount
     with database.transaction(study.folder, write=False) as db:
-        labels = dict(db.execute("SELECT id, label FROM tasks").fetchall())
+        labels = db.mapping("SELECT id, label FROM tasks")
     outcomes = [labels[task] for task in {answer[1] for answer in answers}]
     unsettled = {name: outcomes.count(name) for name in (PENDING, NOT_AGGREGATED)}
     unsettled[PENDING] += outcomes.count(DISPUTED)
@@ -85,26 +93,17 @@ def export_labels(folder: str | Path, what: str = "answers") -> str:
     """CSV of the `answers` that count, with who gave them, or of the `labels` or the `gold`."""
     study = Study(folder)
     with database.transaction(study.folder, write=False) as db:
-        if what == "answers":
-            found = [answer._asdict() for answer in database.counted_answers(db)]
-        else:
-            query = {
-                "gold": "SELECT task, label FROM gold ORDER BY number",
-                "labels": f"SELECT id AS task, label FROM tasks"
-                f" WHERE label NOT IN ('{PENDING}', '{DISPUTED}')",
-            }[what]
-            found = [dict(row) for row in db.execute(query)]
-    if stale := sum(row["task"] not in study.tasks for row in found):
+        given = database.counted_answers(db) if what == "answers" else db.execute(_EXPORTS[what])
+        columns = _COLUMNS if what == "answers" else _COLUMNS[1:]
+        found = [dict(zip(columns, row, strict=True)) for row in given]
+    rows = [
+        row | {"case": task.case.id, "question": task.question, "path": task.path}
+        for row in found
+        if (task := study.tasks.get(row["task"]))
+    ]
+    if stale := len(found) - len(rows):
         logger.warning("Left out %d rows about images that have since been made again.", stale)
-    found = [row for row in found if row["task"] in study.tasks]
-    tasks = [study.task(row["task"]) for row in found]
-    return to_csv(
-        [*(_COLUMNS if what == "answers" else _COLUMNS[1:]), "case", "question", "path"],
-        (
-            row | {"case": task.case.id, "question": task.question, "path": task.path}
-            for row, task in zip(found, tasks, strict=True)
-        ),
-    )
+    return to_csv([*columns, "case", "question", "path"], rows)
 
 
 def write_tasks(folder: str | Path, out: str | Path) -> int:
@@ -119,20 +118,10 @@ def write_tasks(folder: str | Path, out: str | Path) -> int:
         picture = read_picture(study.run.file(task.path))
         picture.info.clear()
         write_atomically(Path(out) / image, encode(picture))
-        rows.append(
-            {
-                "task": identifier,
-                "image": image,
-                "question": task.question,
-                "options": SEPARATOR.join(task.options),
-                "descriptions": SEPARATOR.join(
-                    text.replace(SEPARATOR, "/") for text in task.options.values()
-                ),
-                "answers_due": due,
-            }
-        )
-    columns = ["task", "image", "question", "options", "descriptions", "answers_due"]
-    table = to_csv([*columns, "worker", "label"], rows)
+        meanings = SEPARATOR.join(text.replace(SEPARATOR, "/") for text in task.options.values())
+        cells = identifier, image, task.question, SEPARATOR.join(task.options), meanings, due
+        rows.append(dict(zip(_TASK_COLUMNS, cells, strict=True)))
+    table = to_csv([*_TASK_COLUMNS, "worker", "label"], rows)
     write_atomically(Path(out) / "tasks.csv", table.encode("utf-8-sig"))
     return len(rows)
 

@@ -1,13 +1,10 @@
 """Gold answers. In their order they serve the training, then the exam, then as honeypots."""
 
-from sqlite3 import Connection
-
 from onesense.core.errors import OnesenseError
-from onesense.labels.database import load_protocol
-from onesense.labels.protocol import Protocol
+from onesense.labels.database import Database
 
 
-def set_gold(db: Connection, task: str, label: str) -> None:
+def set_gold(db: Database, task: str, label: str) -> None:
     db.execute(
         "INSERT INTO gold (task, label) VALUES (?, ?)"
         " ON CONFLICT (task) DO UPDATE SET label = excluded.label",
@@ -22,62 +19,47 @@ def set_gold(db: Connection, task: str, label: str) -> None:
     )
 
 
-def last_gold(db: Connection) -> str | None:
-    last = db.execute(
-        "SELECT task FROM gold JOIN tasks ON id = task WHERE readable ORDER BY number DESC LIMIT 1"
-    ).fetchone()
-    return last["task"] if last else None
-
-
-def remove_gold(db: Connection, task: str, protocol: Protocol) -> None:
+def remove_gold(db: Database, task: str) -> None:
     """The newest gold answer takes its place, so that the other tests stay as they are."""
-    if count_gold(db, protocol) == protocol.gold_needed:
+    if len(usable(db)) == db.protocol.gold_needed:
         raise OnesenseError("Annotators need every gold answer. Make another first, or change it.")
-    last = last_gold(db)
-    for (place,) in db.execute(
-        "DELETE FROM gold WHERE task = ? RETURNING number", (task,)
-    ).fetchall():
+    last = newest(db)
+    for place in db.column("DELETE FROM gold WHERE task = ? RETURNING number", task):
         db.execute("UPDATE gold SET number = ? WHERE task = ?", (place, last))
     db.execute("DELETE FROM assignments WHERE task = ? AND purpose != 'labelling'", (task,))
     db.execute("UPDATE answers SET correct = 1 WHERE task = ? AND purpose = 'honeypot'", (task,))
 
 
-def gold_label(db: Connection, task: str) -> str | None:
-    found = db.execute("SELECT label FROM gold WHERE task = ?", (task,)).fetchone()
-    return found["label"] if found else None
+def gold_label(db: Database, task: str) -> str | None:
+    return db.value("SELECT label FROM gold WHERE task = ?", task)
 
 
-def gold_pools(db: Connection, protocol: Protocol) -> dict[str, list[str]]:
-    usable = db.execute(
-        "SELECT task FROM gold JOIN tasks ON id = task WHERE readable ORDER BY number"
-    )
-    tasks = [row["task"] for row in usable]
-    exam_from = protocol.training_tasks
-    exam_to = exam_from + protocol.exam_tasks
-    return {
-        "training": tasks[:exam_from],
-        "exam": tasks[exam_from:exam_to],
-        "honeypot": tasks[exam_to:],
-    }
+def usable(db: Database) -> list[str]:
+    """The gold tasks whose images can be shown, oldest first."""
+    return db.column("SELECT task FROM gold JOIN tasks ON id = task WHERE readable ORDER BY number")
 
 
-def count_gold(db: Connection, protocol: Protocol) -> int:
-    return sum(map(len, gold_pools(db, protocol).values()))
+def newest(db: Database) -> str | None:
+    return next(reversed(usable(db)), None)
 
 
-def marks(db: Connection, name: str, test: str) -> dict[str, int]:
+def pool(db: Database, purpose: str) -> list[str]:
+    tasks, start = usable(db), db.protocol.training_tasks
+    end = start + db.protocol.exam_tasks
+    return {"training": tasks[:start], "exam": tasks[start:end], "honeypot": tasks[end:]}[purpose]
+
+
+def marks(db: Database, name: str, test: str) -> dict[str, int]:
     """Whether each of a person's answers in the training or the exam was right, by task."""
-    query = (
-        "SELECT task, correct FROM answers JOIN gold USING (task) WHERE person = ? AND purpose = ?"
-    )
-    return dict(db.execute(query, (name, test)).fetchall())
+    answers = "SELECT task, correct FROM answers JOIN gold USING (task)"
+    return db.mapping(f"{answers} WHERE person = ? AND purpose = ?", name, test)
 
 
-def passed(db: Connection, name: str, test: str) -> bool | None:
+def passed(db: Database, name: str, test: str) -> bool | None:
     """None until the test is finished."""
-    protocol, given = load_protocol(db), marks(db, name, test)
-    if len(given) < len(gold_pools(db, protocol)[test]):
+    given = marks(db, name, test)
+    if len(given) < len(pool(db, test)):
         return None
     if test == "exam":
-        return sum(given.values()) >= protocol.exam_pass
-    return not given or sum(given.values()) / len(given) > protocol.training_pass
+        return sum(given.values()) >= db.protocol.exam_pass
+    return not given or sum(given.values()) / len(given) > db.protocol.training_pass

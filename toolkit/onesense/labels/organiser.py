@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from sqlite3 import Connection
 
 from onesense.core.errors import OnesenseError
 from onesense.labels import disputes, gold, people
-from onesense.labels.database import load_protocol, transaction
+from onesense.labels.database import Database, transaction
 from onesense.labels.dispatcher import Screen
 from onesense.labels.progress import Progress, progress
 from onesense.labels.study import Study
+
+# For gold. Images outside the queue come first, and those skipped come round again last.
+_NEXT_CANDIDATE = """SELECT id FROM tasks LEFT JOIN (
+        SELECT task, max(number) AS skip FROM answers WHERE purpose = 'skipped' GROUP BY task
+    ) ON task = id WHERE readable AND id NOT IN (SELECT task FROM gold)
+    ORDER BY skip NULLS FIRST, position IS NOT NULL, id LIMIT 1"""
 
 
 class Organiser:
@@ -61,12 +65,12 @@ class Organiser:
     def review_gold(self, name: str, task: str | None = None) -> Screen:
         """A gold answer to change, by default the last. It stands meanwhile, holding nobody up."""
         with self._as(name) as db:
-            task = task or gold.last_gold(db)
+            task = task or gold.newest(db)
             return self._screen(db, task if task and gold.gold_label(db, task) else None)
 
     def remove_gold(self, name: str, task: str) -> Screen:
         with self._as(name) as db:
-            gold.remove_gold(db, task, load_protocol(db))
+            gold.remove_gold(db, task)
             self._study.settle_all(db)
             return self._screen(db)
 
@@ -104,31 +108,21 @@ class Organiser:
             return self._screen(db)
 
     @contextmanager
-    def _as(self, name: str) -> Iterator[Connection]:
+    def _as(self, name: str) -> Iterator[Database]:
         if not self.is_named(name):
             raise OnesenseError("Only the organiser can do this.")
         with transaction(self._study.folder) as db:
             yield db
 
-    def _screen(self, db: Connection, task: str | None = None) -> Screen:
-        protocol = load_protocol(db)
-        screen = Screen("all_gold", done=gold.count_gold(db, protocol), total=protocol.gold_needed)
-        if (task := task or _next_candidate(db)) is None:
-            return screen
+    def _screen(self, db: Database, task: str | None = None) -> Screen:
+        done, total = len(gold.usable(db)), db.protocol.gold_needed
+        if (task := task or db.value(_NEXT_CANDIDATE)) is None:
+            return Screen("all_gold", done=done, total=total)
         given = gold.gold_label(db, task) or ""
-        answers = next(
-            (d["answers"] for d in disputes.disputed_gold(db) if d["task"] == task), None
-        )
-        return replace(
-            screen,
-            kind="gold",
-            task=self._study.task(task),
-            token=task,
-            given=given,
-            answers=answers,
-        )
+        answers = {d["task"]: d["answers"] for d in disputes.disputed_gold(db)}.get(task)
+        return Screen("gold", self._study.task(task), task, done, total, given, answers=answers)
 
-    def _dispute(self, db: Connection, task: str | None) -> Screen:
+    def _dispute(self, db: Database, task: str | None) -> Screen:
         if task is None:
             return self._screen(db)
         return Screen(
@@ -146,7 +140,7 @@ class Organiser:
         return self._study.tasks[task].label(ticked)
 
 
-def _open_tasks(db: Connection) -> list[str]:
+def _open_tasks(db: Database) -> list[str]:
     split = [dispute["task"] for dispute in disputes.split_tasks(db)]
     return list(dict.fromkeys([*split, *disputes.stalled_tasks(db)]))
 
@@ -154,14 +148,3 @@ def _open_tasks(db: Connection) -> list[str]:
 def _following(tasks: list[str], task: str) -> str | None:
     start = tasks.index(task) + 1 if task in tasks else 0
     return next(iter(tasks[start:] + tasks), None)
-
-
-def _next_candidate(db: Connection) -> str | None:
-    """Images outside the queue come first, and those skipped come round again last."""
-    found = db.execute(
-        "SELECT id FROM tasks LEFT JOIN (SELECT task, max(number) AS skip FROM answers"
-        "  WHERE purpose = 'skipped' GROUP BY task) ON task = id"
-        " WHERE readable AND id NOT IN (SELECT task FROM gold)"
-        " ORDER BY skip NULLS FIRST, position IS NOT NULL, id LIMIT 1"
-    ).fetchone()
-    return found["id"] if found else None

@@ -5,17 +5,17 @@ import hmac
 import re
 import secrets
 from pathlib import Path
-from sqlite3 import Connection, Row
+from sqlite3 import Row
 
 from onesense.core.errors import OnesenseError, unknown
 from onesense.labels import gold
-from onesense.labels.database import transaction
+from onesense.labels.database import Database, transaction
 
 ORGANISER = "organiser"
 _NAME = re.compile(r"\w[\w.@-]{0,63}")
 
 
-def invite(db: Connection, name: str, *, reset: bool = False) -> str:
+def invite(db: Database, name: str, *, reset: bool = False) -> str:
     """Returns a new password, which only its hash outlives."""
     if not _NAME.fullmatch(name):
         raise OnesenseError(f"The name {name!r} must be 1 to 64 letters, digits or . _ @ -")
@@ -35,20 +35,19 @@ def invite(db: Connection, name: str, *, reset: bool = False) -> str:
     return password
 
 
-def known_as(db: Connection, name: str) -> str:
+def known_as(db: Database, name: str) -> str:
     """The stored spelling of a name in any letter case. An exact match comes first."""
-    names = [stored for (stored,) in db.execute("SELECT name FROM people")]
+    names = db.column("SELECT name FROM people")
     alike = (stored for stored in names if stored.casefold() == name.strip().casefold())
-    return (
-        name if name in names else next(alike, ORGANISER if name.casefold() == ORGANISER else name)
-    )
+    new = ORGANISER if name.casefold() == ORGANISER else name
+    return name if name in names else next(alike, new)
 
 
-def password_hashes(db: Connection) -> dict[str, str | None]:
-    return dict(db.execute("SELECT name, password_hash FROM people").fetchall())
+def password_hashes(db: Database) -> dict[str, str | None]:
+    return db.mapping("SELECT name, password_hash FROM people")
 
 
-def can_sign_in(db: Connection, name: str) -> bool:
+def can_sign_in(db: Database, name: str) -> bool:
     return password_hashes(db).get(name) is not None
 
 
@@ -58,11 +57,10 @@ def password_matches(folder: Path, name: str, password: str) -> bool:
     return hmac.compare_digest(stored, _hashed(password.strip(), stored.partition(":")[0]))
 
 
-def person_named(db: Connection, name: str) -> Row:
-    person: Row | None = db.execute("SELECT * FROM people WHERE name = ?", (name,)).fetchone()
-    if person is None:
-        raise unknown("annotator", name, [row[0] for row in db.execute("SELECT name FROM people")])
-    return person
+def person_named(db: Database, name: str) -> Row:
+    if person := db.row("SELECT * FROM people WHERE name = ?", name):
+        return person
+    raise unknown("annotator", name, db.column("SELECT name FROM people"))
 
 
 def is_blocked(person: Row, now: float) -> bool:
@@ -70,21 +68,19 @@ def is_blocked(person: Row, now: float) -> bool:
     return person["block"] is not None and (until is None or now < until)
 
 
-def block(db: Connection, name: str, cause: str, until: float | None = None) -> None:
+def block(db: Database, name: str, cause: str, until: float | None = None) -> None:
     if person_named(db, name)["organiser"]:
         raise OnesenseError("The organiser cannot be blocked.")
-    db.execute(
-        "UPDATE people SET block = ?, blocked_until = ? WHERE name = ?", (cause, until, name)
-    )
+    query = "UPDATE people SET block = ?, blocked_until = ? WHERE name = ?"
+    db.execute(query, (cause, until, name))
+    unassign(db, name)
+
+
+def unassign(db: Database, name: str) -> None:
     db.execute("DELETE FROM assignments WHERE person = ?", (name,))
 
 
-def discard_answers(db: Connection, name: str) -> None:
-    """They stay stored, and count again if the person is reinstated."""
-    db.execute("UPDATE people SET discarded = 1 WHERE name = ?", (name,))
-
-
-def reinstate(db: Connection, name: str) -> None:
+def reinstate(db: Database, name: str) -> None:
     """Lift a block. Someone who failed the training or the exam takes it again."""
     # By the stage and not by the block's cause, which a later block replaces.
     stage = person_named(db, name)["stage"]
@@ -93,22 +89,17 @@ def reinstate(db: Connection, name: str) -> None:
             "UPDATE answers SET purpose = 'failed_' || purpose WHERE person = ? AND purpose = ?",
             (name, stage),
         )
-    db.execute(
-        "UPDATE people SET block = NULL, blocked_until = NULL, discarded = 0 WHERE name = ?",
-        (name,),
-    )
+    query = "UPDATE people SET block = NULL, blocked_until = NULL, discarded = 0 WHERE name = ?"
+    db.execute(query, (name,))
 
 
-def release_cleared(db: Connection) -> None:
+def release_cleared(db: Database) -> None:
     """Lift each block whose cause went when a gold answer or a pass mark changed."""
     query = "SELECT name, block FROM people WHERE block IN ('training', 'exam', 'honeypot')"
     last = "SELECT correct FROM answers WHERE person = ? AND purpose = 'honeypot' ORDER BY -number"
-    for name, cause in db.execute(query).fetchall():
-        if cause == "honeypot":
-            cleared = any(correct for (correct,) in db.execute(last, (name,)).fetchmany(1))
-        else:
-            cleared = gold.passed(db, name, cause) is not False
-        if cleared:
+    for name, cause in db.mapping(query).items():
+        is_honeypot = cause == "honeypot"
+        if db.value(last, name) if is_honeypot else gold.passed(db, name, cause) is not False:
             db.execute("UPDATE people SET block = NULL WHERE name = ?", (name,))
 
 

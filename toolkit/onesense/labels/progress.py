@@ -2,21 +2,13 @@
 
 import time
 from datetime import UTC, datetime
-from sqlite3 import Connection, Row
+from sqlite3 import Row
 from typing import TypedDict
 
 from onesense.core.text_table import Cell, TextTable
-from onesense.labels import gold, people
+from onesense.labels import disputes, gold, people
 from onesense.labels.aggregation import DISPUTED, NOT_AGGREGATED, PENDING
-from onesense.labels.database import load_protocol
-from onesense.labels.disputes import (
-    Dispute,
-    Ruling,
-    disputed_gold,
-    rulings,
-    split_tasks,
-    stalled_tasks,
-)
+from onesense.labels.database import Database
 
 _BLOCKS = {
     "training": "failed the training",
@@ -47,14 +39,13 @@ class Progress(TypedDict):
     gold: int
     gold_needed: int
     annotators: list[Annotator]
-    split: list[Dispute]
-    disputed_gold: list[Dispute]
+    split: list[disputes.Dispute]
+    disputed_gold: list[disputes.Dispute]
     stalled: list[str]
-    rulings: list[Ruling]
+    rulings: list[disputes.Ruling]
 
 
-def progress(db: Connection) -> Progress:
-    protocol = load_protocol(db)
+def progress(db: Database) -> Progress:
     tasks = db.execute(
         "SELECT count(*) AS queued,"
         " total(label NOT IN (:pending, :disputed, :undecided)) AS settled,"
@@ -68,13 +59,13 @@ def progress(db: Connection) -> Progress:
     annotators = db.execute("SELECT * FROM people WHERE NOT organiser ORDER BY name").fetchall()
     return {
         "tasks": {name: int(count) for name, count in dict(tasks).items()},
-        "gold": gold.count_gold(db, protocol),
-        "gold_needed": protocol.gold_needed,
+        "gold": len(gold.usable(db)),
+        "gold_needed": db.protocol.gold_needed,
         "annotators": [_annotator(db, person) for person in annotators],
-        "split": split_tasks(db),
-        "disputed_gold": disputed_gold(db),
-        "stalled": stalled_tasks(db),
-        "rulings": rulings(db),
+        "split": disputes.split_tasks(db),
+        "disputed_gold": disputes.disputed_gold(db),
+        "stalled": disputes.stalled_tasks(db),
+        "rulings": disputes.rulings(db),
     }
 
 
@@ -124,23 +115,20 @@ def moment(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"
 
 
-def _annotator(db: Connection, person: Row) -> Annotator:
-    counts = {
-        purpose: Marks(answered=answered, right=int(right))
-        for purpose, answered, right in db.execute(
-            "SELECT purpose, count(*), total(correct) FROM answers WHERE person = ? GROUP BY 1",
-            (person["name"],),
-        )
-    }
-    nothing = Marks(answered=0, right=0)
+def _annotator(db: Database, person: Row) -> Annotator:
+    def marks(purpose: str) -> Marks:
+        query = "SELECT count(*), total(correct) FROM answers WHERE person = ? AND purpose = ?"
+        answered, right = db.execute(query, (person["name"], purpose)).fetchone()
+        return Marks(answered=answered, right=int(right))
+
     return {
         "name": person["name"],
         "state": _state(person) + ("; answers discarded" if person["discarded"] else ""),
-        "answers": counts.get("labelling", nothing)["answered"],
+        "answers": marks("labelling")["answered"],
         "blocked": people.is_blocked(person, time.time()),
-        "training": counts.get("training", nothing),
-        "exam": counts.get("exam", nothing),
-        "honeypot": counts.get("honeypot", nothing),
+        "training": marks("training"),
+        "exam": marks("exam"),
+        "honeypot": marks("honeypot"),
     }
 
 

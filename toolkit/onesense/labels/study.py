@@ -5,22 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from sqlite3 import Connection
 from typing import Any
 
 from onesense.core.errors import OnesenseError
 from onesense.core.files import digest
-from onesense.labels import database, people
-from onesense.labels.aggregation import (
-    DISPUTED,
-    NOT_AGGREGATED,
-    PENDING,
-    aggregate,
-    by_majority,
-    by_overlap,
-    labels_by_task,
-)
+from onesense.labels import aggregation, database, people
+from onesense.labels.aggregation import DISPUTED, NOT_AGGREGATED, PENDING, by_majority, by_overlap
 from onesense.labels.audit import load_audit
+from onesense.labels.database import Database
 from onesense.labels.protocol import Protocol
 from onesense.labels.tasks import Item, Task, tasks_of
 from onesense.labels.verdicts import add_verdict, check_label_is_free, replace_verdicts, verdict_of
@@ -53,12 +45,12 @@ class Study:
         return self.tasks[identifier]
 
     @contextmanager
-    def changing(self, **rules: Any) -> Iterator[Connection]:
+    def changing(self, **rules: Any) -> Iterator[Database]:
         """A transaction, with any new rules, after which everything is derived anew."""
         if not database.database_path(self.folder).exists():
             Protocol(**rules)  # A refused rule leaves no empty database behind.
         with database.transaction(self.folder) as db:
-            database.save_protocol(db, replace(database.load_protocol(db), **rules))
+            db.save_protocol(replace(db.protocol, **rules))
             db.executemany(
                 "INSERT INTO tasks (id, image, case_id, reading) VALUES (?, ?, ?, ?)"
                 " ON CONFLICT DO UPDATE SET readable = 1 WHERE NOT readable",
@@ -72,32 +64,27 @@ class Study:
     def refresh(self, **rules: Any) -> Protocol:
         """Take in new images, a new audit and any changes to the protocol."""
         with self.changing(**rules) as db:
-            return database.load_protocol(db)
+            return db.protocol
 
-    def settle(self, db: Connection, task: Task) -> None:
+    def settle(self, db: Database, task: Task) -> None:
         """Take in one more answer to `task`."""
-        protocol = database.load_protocol(db)
-        if protocol.method != "overlap":  # Here a later answer can change earlier labels.
+        if db.protocol.method != "overlap":  # Here a later answer can change earlier labels.
             self.settle_all(db)
-            return
-        if self._label(db, task.id) not in (PENDING, DISPUTED):
-            return
-        answers = [answer.label for answer in database.counted_answers(db, task.id)]
-        due, label = _outcome(task, answers, protocol, None)
-        db.execute("UPDATE tasks SET due = ?, label = ? WHERE id = ?", (due, label, task.id))
-        labelled = [(t, self._label(db, key)) for key, t in self._by_item[task.item].items()]
-        if verdict := verdict_of(labelled):
-            add_verdict(self.folder, verdict)
+        elif _label(db, task.id) in (PENDING, DISPUTED):
+            answers = [answer.label for answer in database.counted_answers(db, task.id)]
+            due, label = _outcome(task, answers, db.protocol, None)
+            db.execute("UPDATE tasks SET due = ?, label = ? WHERE id = ?", (due, label, task.id))
+            labelled = [(t, _label(db, key)) for key, t in self._by_item[task.item].items()]
+            if verdict := verdict_of(labelled):
+                add_verdict(self.folder, verdict)
 
-    def settle_all(self, db: Connection) -> None:
-        if any(
-            key not in self.tasks for (key,) in db.execute("SELECT id FROM tasks WHERE readable")
-        ):
+    def settle_all(self, db: Database) -> None:
+        if not self.tasks.keys() >= set(db.column("SELECT id FROM tasks WHERE readable")):
             self._read_run()
         people.release_cleared(db)
-        protocol, answers = database.load_protocol(db), database.counted_answers(db)
-        given = labels_by_task(answers)
-        pooled = aggregate(answers, protocol) if protocol.method != "overlap" else {}
+        protocol, answers = db.protocol, database.counted_answers(db)
+        given = aggregation.labels_by_task(answers)
+        pooled = aggregation.aggregate(answers, protocol) if protocol.method != "overlap" else {}
         outcomes = {
             key: _outcome(task, given.get(key, []), protocol, pooled.get(key))
             for key, task in self.tasks.items()
@@ -115,17 +102,16 @@ class Study:
         ]
         replace_verdicts(self.folder, [verdict for verdict in verdicts if verdict])
 
-    def _retire_replaced_tasks(self, db: Connection) -> None:
+    def _retire_replaced_tasks(self, db: Database) -> None:
         """Their answers stay stored, and count again if the first image is restored."""
-        known = db.execute("SELECT id FROM tasks").fetchall()
-        replaced = [(key,) for (key,) in known if key not in self.tasks]
+        replaced = [(key,) for key in db.column("SELECT id FROM tasks") if key not in self.tasks]
         db.executemany("UPDATE tasks SET readable = 0, label = NULL WHERE id = ?", replaced)
         db.executemany("DELETE FROM assignments WHERE task = ?", replaced)
 
-    def _order_queue(self, db: Connection) -> None:
+    def _order_queue(self, db: Database) -> None:
         audit = load_audit(self.folder)
         items = audit.in_labelling_order() if audit else []
-        if not audit or database.load_protocol(db).queue == "all":
+        if not audit or db.protocol.queue == "all":
             items += sorted(self._by_item.keys() - set(items), key=digest)
         db.execute("UPDATE tasks SET position = NULL")
         db.executemany(
@@ -137,10 +123,10 @@ class Study:
             ],
         )
 
-    @staticmethod
-    def _label(db: Connection, task: str) -> str:
-        found = db.execute("SELECT label FROM tasks WHERE id = ?", (task,)).fetchone()
-        return found["label"] if found else PENDING
+
+def _label(db: Database, task: str) -> str:
+    found = db.row("SELECT label FROM tasks WHERE id = ?", task)
+    return found["label"] if found else PENDING
 
 
 def _outcome(
