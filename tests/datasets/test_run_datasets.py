@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from onesense import OnesenseError, export, import_images
+from onesense import OnesenseError, build_dataset, export, import_images
 from onesense.core.nouns import ImageRecord, Reading, Verdict
 from onesense.datasets import shards
 from onesense.datasets.schema import CaseRow, ImageRow, MethodRow
@@ -304,3 +304,19 @@ def test_any_text_survives_building_and_importing(tmp_path_factory, words, seed,
         ]
 
     assert described(back, "dataset-j") == described(run, "j")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_image_is_lacking_only_where_no_run_has_drawn_it(tmp_path, order):
+    drawn = make_run(tmp_path / "drawn", seeds=(0,))
+    broken = make_run(tmp_path / "broken", seeds=(0, 1))
+    images = broken.images.read().values()
+    shutil.rmtree(broken.folder / "records/images")
+    with broken.images.appending() as append:
+        for image in images:
+            append(replace(image, path=None, error="out of memory"))
+    waiting = make_run(tmp_path / "waiting", seeds=(0, 1, 2, 3))
+    shutil.rmtree(waiting.folder / "records/images")
+    runs = [drawn.folder, broken.folder, waiting.folder][::order]
+    contents = build_dataset(runs, tmp_path / "out", screen=NoRed())
+    assert (contents.rows["images"], contents.failed, contents.pending) == (2, 2, 4)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, ndtri
 
-from onesense.labels import sampling
+from onesense.labels.audit import RARE, allocate, stratify
 from onesense.stats.correction import Images, correct
 
 
@@ -40,8 +40,8 @@ class World:
         word, truth, scores = self.images(chance)
         if not self.use_judge:
             scores = np.zeros(len(word))
-        members, rates = zip(*sampling.stratify(scores, sampling.RARE), strict=True)
-        counts = sampling.allocate(list(map(len, members)), rates, [0] * len(rates), self.labels)
+        members, rates = zip(*stratify(scores, RARE), strict=True)
+        counts = allocate(list(map(len, members)), rates, [0] * len(rates), self.labels)
         stratum, labelled = np.zeros(len(word), int), np.full(len(word), np.nan)
         for number, (images, count) in enumerate(zip(members, counts, strict=True)):
             stratum[images] = number

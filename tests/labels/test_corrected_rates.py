@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from scripted import NO_CHECKS, Team, small_run, truth, write_csv
 
 from onesense.core.nouns import Verdict
-from onesense.labels.audit import load_audit
-from onesense.labels.sampling import allocate
+from onesense.labels.audit import allocate, load_audit
 from onesense.labels.study import Study
 from onesense.labels.tasks import item_of
 from onesense.labels.verdicts import HUMAN, replace_verdicts

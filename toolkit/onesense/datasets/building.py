@@ -65,7 +65,7 @@ def build_dataset(
     benchmarks = [load_benchmark(name, senses) for name in dict.fromkeys(names)]
     with ExitStack() as stack:
         build = _Build(Shards(folder), stack.enter_context(closing(Merged(runs))))
-        if runs and not build.merged.image_counts():
+        if runs and not build.merged.counts():
             raise OnesenseError(f"No images yet. Run `onesense run --out {runs[0].folder}`.")
         if runs and images:
             build.screener = Screener(screen, screen_for, runtime or Runtime())
@@ -134,7 +134,7 @@ class _Build:
         self.contents.has_tab_prompts |= any(is_tab_prompt(case.prompt) for case in cases)
 
     def write_images(self) -> None:
-        counts, rows = self.merged.image_counts(), self.contents.rows
+        counts, rows = self.merged.counts(), self.contents.rows
         rows[IMAGES], sharing = sum(counts.values()), Counter(map(slug, counts))
 
         def admitted(model: str, configuration: str) -> Iterator[Entry]:
@@ -198,4 +198,5 @@ class _Build:
         if contents.methods:
             self.shards.write(schema.METHODS, schema.MethodRow, contents.methods)
             contents.rows[schema.METHODS] = len(contents.methods)
-        contents.failed, contents.pending = merged.lacking("failed"), merged.lacking("pending")
+        contents.failed = sum(merged.counts("failed").values())
+        contents.pending = sum(merged.counts("pending").values())

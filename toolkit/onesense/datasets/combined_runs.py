@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NoReturn
+from typing import Literal, NoReturn
 
 from onesense.benchmarks.tab import content_flags, is_tab_prompt
 from onesense.core.errors import OnesenseError
-from onesense.core.nouns import Case
+from onesense.core.nouns import Case, ImageRecord
 from onesense.core.pictures import read_picture
 from onesense.core.privacy import public_name, public_text
 from onesense.datasets import schema
@@ -21,6 +21,8 @@ from onesense.runs.store import Row, Run
 from onesense.stats.metrics import shown_readings
 
 _KEY = "model, benchmark, case_id, strategy, seed, intended"
+# The furthest sorts first.
+State = Literal["drawn", "failed", "pending"]
 
 
 @dataclass(frozen=True)
@@ -42,39 +44,34 @@ class Merged:
         self.methods: dict[tuple[str, str, str], MethodRow] = {}
         self._claims: dict[str, tuple[Path, object]] = {}
         self._database = scratch_database()
-        self._database.execute(f"CREATE TABLE made ({_KEY}, candidate, UNIQUE({_KEY}))")
-        self._database.execute(f"CREATE TABLE lacking ({_KEY}, state, UNIQUE({_KEY}))")
+        self._database.execute(f"CREATE TABLE images ({_KEY}, state, candidate, UNIQUE({_KEY}))")
         for run in runs:
             self._add_run(run)
 
     def close(self) -> None:
         self._database.close()
 
-    def image_counts(self) -> dict[str, int]:
-        query = "SELECT model, count(*) FROM made GROUP BY model ORDER BY model"
-        return dict(self._database.execute(query))
-
-    def lacking(self, state: str) -> int:
-        """How many requested images have `failed`, or are `pending`, and were made in no run."""
-        query = f"SELECT count(*) FROM lacking LEFT JOIN made USING ({_KEY})"
-        query += " WHERE made.rowid IS NULL AND state = ?"
-        return self._database.execute(query, [state]).fetchone()[0]
+    def counts(self, state: State = "drawn") -> dict[str, int]:
+        """By model, how many images got no further than this in any run."""
+        query = "SELECT model, count(*) FROM images WHERE state = ? GROUP BY model ORDER BY model"
+        return dict(self._database.execute(query, [state]))
 
     def candidates(self, model: str) -> Iterator[Candidate]:
-        query = f"SELECT candidate FROM made WHERE model = ? ORDER BY {_KEY}"
+        query = f"SELECT candidate FROM images WHERE model = ? AND state = 'drawn' ORDER BY {_KEY}"
         return (pickle.loads(found) for (found,) in self._database.execute(query, [model]))
 
     def find(self, row: ImageRow) -> Candidate | None:
-        query = f"SELECT candidate FROM made WHERE ({_KEY}) = (?, ?, ?, ?, ?, ?)"
+        query = f"SELECT candidate FROM images WHERE ({_KEY}, state) = (?, ?, ?, ?, ?, ?, 'drawn')"
         found = self._database.execute(query, row.key).fetchone()
         return pickle.loads(found[0]) if found else None
 
-    def store(self, candidate: Candidate) -> None:
-        """An image that is stored already keeps its place, so `candidates` may be under way."""
+    def store(self, candidate: Candidate, state: State = "drawn") -> None:
+        """A row that is stored already keeps its place, so `candidates` may be under way."""
         self._database.execute(
-            "INSERT INTO made VALUES (?, ?, ?, ?, ?, ?, ?)"
-            f" ON CONFLICT ({_KEY}) DO UPDATE SET candidate = excluded.candidate",
-            (*candidate.row.key, pickle.dumps(candidate)),
+            f"INSERT INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT ({_KEY}) DO UPDATE"
+            " SET state = excluded.state, candidate = excluded.candidate"
+            " WHERE excluded.state <= state",
+            (*candidate.row.key, state, pickle.dumps(candidate)),
         )
 
     def _add_run(self, run: Run) -> None:
@@ -102,15 +99,12 @@ class Merged:
             self._claim(run, f"the model {name!r}", settings[label])
         for found in stream_rows(run):
             row = _public_row(run, found, names[found.model], settings[found.model], judges)
-            if found.path:
-                new = _candidate(run, found, row, self.cases[row.benchmark, row.case].flags)
+            new = Candidate(row, run.folder, self.cases[row.benchmark, row.case].flags)
+            if found.path and found.image:
+                new = _with_file(new, run, found.image)
                 self.store(_joined(old, new) if (old := self.find(row)) else new)
             else:
-                self._database.execute(
-                    "INSERT INTO lacking VALUES (?, ?, ?, ?, ?, ?, ?)"
-                    f" ON CONFLICT ({_KEY}) DO UPDATE SET state = min(state, excluded.state)",
-                    (*row.key, "failed" if found.error else "pending"),
-                )
+                self.store(new, "failed" if found.error else "pending")
 
     def _add_method(self, run: Run, method: MethodRow) -> None:
         where = f" on {method.benchmark}" if method.benchmark else ""
@@ -170,14 +164,13 @@ def _public_row(
     )
 
 
-def _candidate(run: Run, found: Row, row: ImageRow, flags: tuple[str, ...]) -> Candidate:
+def _with_file(candidate: Candidate, run: Run, image: ImageRecord) -> Candidate:
     try:
-        file = run.file(str(found.path))
+        file = run.file(str(image.path))
     except (OnesenseError, RuntimeError, ValueError):  # Also a loop of links, or no path at all.
-        return Candidate(row, run.folder, flags)
-    assert found.image
-    external = bool(found.image.origin and found.image.origin.external)
-    return Candidate(row, run.folder, flags, file, external, found.image.checksum)
+        return candidate
+    external = bool(image.origin and image.origin.external)
+    return replace(candidate, file=file, external=external, checksum=image.checksum)
 
 
 def _joined(old: Candidate, new: Candidate) -> Candidate:

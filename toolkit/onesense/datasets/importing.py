@@ -12,9 +12,9 @@ from onesense.core.files import checksum, digest, write_atomically
 from onesense.core.nouns import ImageRecord, Origin, Verdict
 from onesense.core.pictures import read_picture
 from onesense.core.progress import progress
-from onesense.datasets.png import plain_png
 from onesense.datasets.reading import BuiltDataset, Place
 from onesense.datasets.schema import ImageRow
+from onesense.datasets.withholding import plain_png
 from onesense.judges import JudgeSpec
 from onesense.runs.plan import image_path
 from onesense.runs.spec import Spec, refuse_changes

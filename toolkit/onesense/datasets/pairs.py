@@ -76,10 +76,9 @@ def deciding_judges(merged: Merged, chosen: str | None) -> list[MethodRow]:
 
 def rival_images(merged: Merged, judges: Sequence[MethodRow]) -> Iterator[list[Rated]]:
     """For each prompt and model that has both, its good and its clearly faulty images."""
-    for model in merged.image_counts():
-        for key, found in groupby(
-            merged.candidates(model), lambda c: (c.row.benchmark, c.row.case)
-        ):
+    for model in merged.counts():
+        by_case = groupby(merged.candidates(model), lambda c: (c.row.benchmark, c.row.case))
+        for key, found in by_case:
             case, by_prompt = merged.cases[key].as_case(), defaultdict(list)
             for candidate in found:
                 by_prompt[candidate.row.prompt, candidate.row.negative_prompt].append(candidate)

@@ -1,10 +1,11 @@
-"""Deciding which images may enter a dataset."""
+"""Deciding which images may enter a dataset, and with nothing but their pixels."""
 
 import hashlib
 import inspect
 import io
 import logging
 import sqlite3
+import struct
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,11 +17,10 @@ from huggingface_hub import constants
 from onesense.core import limits
 from onesense.core.errors import OnesenseError
 from onesense.core.files import checksum, digest
-from onesense.core.pictures import read_picture
+from onesense.core.pictures import encode, read_picture
 from onesense.core.privacy import public_text
 from onesense.core.runtime import Runtime
 from onesense.datasets.combined_runs import Candidate
-from onesense.datasets.png import plain_png
 from onesense.datasets.schema import Checkpoint, ImageRow, MethodRow, Part, Withheld
 from onesense.datasets.streaming import scratch_database
 from onesense.models import screening
@@ -29,6 +29,8 @@ from onesense.models.weights import pin
 
 logger = logging.getLogger(__name__)
 _FILE_BYTES = 4 * limits.IMAGE_PIXELS
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_EIGHT_BIT_GREY_OR_RGB = (b"\x08\x00", b"\x08\x02")
 _TABLE = "CREATE TABLE IF NOT EXISTS findings (screen, image, category, UNIQUE(screen, image))"
 
 
@@ -124,6 +126,25 @@ def _content(file: Path, recorded: str | None) -> bytes:
         return plain_png(content, str(file))
     except (OnesenseError, OSError) as error:
         raise _UnscreenedError(error) from error
+
+
+def plain_png(content: bytes, name: str) -> bytes:
+    """What a run writes is kept as it is, and anything else is drawn anew as a viewer sees it.
+
+    Metadata can hold paths and names. Further frames, and pixels behind transparency, would pass
+    the screen unseen.
+    """
+    return content if _is_plain(content) else encode(read_picture(io.BytesIO(content), name))
+
+
+def _is_plain(content: bytes) -> bool:
+    if not content.startswith(_SIGNATURE) or content[24:26] not in _EIGHT_BIT_GREY_OR_RGB:
+        return False
+    start, kind = len(_SIGNATURE), b"IHDR"
+    while kind in (b"IHDR", b"IDAT") and start + 8 <= len(content):
+        length, kind = struct.unpack_from(">I4s", content, start)
+        start += length + 12
+    return kind == b"IEND" and start == len(content)
 
 
 def _findings(file: Path | None) -> sqlite3.Connection:

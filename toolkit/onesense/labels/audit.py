@@ -1,16 +1,18 @@
 """A random sample of a run's images for people to label, drawn with known probabilities."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from onesense.core.errors import OnesenseError, unknown
 from onesense.core.files import digest, read_versioned, write_atomically
-from onesense.labels import sampling
 from onesense.labels.tasks import Item, item_of, senses
 from onesense.labels.verdicts import HUMAN
 from onesense.runs.store import Row, Run
@@ -19,7 +21,23 @@ from onesense.stats.metrics import duplicate_score
 
 FORMAT = 1
 DEFAULT_SIZE = 200
+FEWEST_PER_STRATUM = 2
 _FILE = "audit.json"
+
+
+class Design(NamedTuple):
+    """Where to cut, and each part's sampling rate against the others.
+
+    Cuts are ranks, not scores, because a judge's scale cannot be trusted before it is audited.
+    """
+
+    quantiles: tuple[float, ...]
+    rates: tuple[float, ...]
+
+
+# A rare event gathers in the top few scores, and labels are worth most where it is least certain.
+RARE = Design((0.5, 0.75, 0.9, 0.97), (1, 2, 3, 4, 5))
+COMMON = Design((0.2, 0.4, 0.6, 0.8), (1, 1, 1, 1, 1))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,12 +137,12 @@ def _new_strata(run: Run, audit: Audit) -> Iterator[Stratum]:
         return row.model, row.prompt.strategy, len(senses(row.case)) > 1, unscored
 
     for (_, _, can_duplicate, unscored), rows in group_rows(new.values(), kind).items():
-        design = sampling.RARE if can_duplicate else sampling.COMMON
+        design = RARE if can_duplicate else COMMON
         if unscored:
             yield stratum(rows, None, fmean(design.rates))
             continue
         scores = np.array([_score(row, audit.judge) for row in rows])
-        for members, rate in sampling.stratify(scores, design):
+        for members, rate in stratify(scores, design):
             span = float(scores[members].min()), float(scores[members].max())
             yield stratum([rows[member] for member in members], span, rate)
 
@@ -139,7 +157,7 @@ def _score(row: Row, judge: str) -> float:
 
 def _filled(strata: Sequence[Stratum], size: int) -> list[Stratum]:
     sizes, rates = [len(s.items) for s in strata], [s.rate for s in strata]
-    counts = sampling.allocate(sizes, rates, [s.drawn for s in strata], size)
+    counts = allocate(sizes, rates, [s.drawn for s in strata], size)
     if sum(counts) > size and not any(s.drawn for s in strata):
         raise OnesenseError(
             f"--size {size} cannot cover every range of scores. Give at least {sum(counts)}."
@@ -148,3 +166,28 @@ def _filled(strata: Sequence[Stratum], size: int) -> list[Stratum]:
         replace(stratum, drawn=count, probability=count / len(stratum.items))
         for stratum, count in zip(strata, counts, strict=True)
     ]
+
+
+def stratify(scores: NDArray[np.float64], design: Design) -> list[tuple[NDArray[np.intp], float]]:
+    """The indexes and the rate of each stratum, lowest scores first. Equal scores stay together."""
+    cuts = np.quantile(scores, design.quantiles, method="lower")
+    parts = np.searchsorted(cuts, scores, side="left")
+    return [(np.flatnonzero(parts == part), design.rates[part]) for part in np.unique(parts)]
+
+
+def allocate(
+    sizes: Sequence[int], rates: Sequence[float], drawn: Sequence[int], total: int
+) -> list[int]:
+    """How many to have drawn from each stratum for `total` in all. None already drawn is lost."""
+    counts = [max(n, min(size, FEWEST_PER_STRATUM)) for size, n in zip(sizes, drawn, strict=True)]
+
+    def claim(stratum: int) -> tuple[float, int]:
+        return (counts[stratum] + 0.5) / (sizes[stratum] * rates[stratum]), stratum
+
+    waiting = sorted(claim(s) for s in range(len(sizes)) if counts[s] < sizes[s])
+    for _ in range(min(total, sum(sizes)) - sum(counts)):
+        _, stratum = heapq.heappop(waiting)
+        counts[stratum] += 1
+        if counts[stratum] < sizes[stratum]:
+            heapq.heappush(waiting, claim(stratum))
+    return counts

@@ -4,7 +4,6 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from onesense.labels import aggregation, database, gold, people
 from onesense.labels.aggregation import DISPUTED, NOT_AGGREGATED, PENDING, SEPARATOR, Answer
 from onesense.labels.protocol import Protocol
 from onesense.labels.study import Study
-from onesense.labels.tasks import NONE, Task, item_of
+from onesense.labels.tasks import NONE, Task
 
 logger = logging.getLogger(__name__)
 _COLUMNS = ["worker", "task", "label"]
@@ -148,7 +147,7 @@ def _ticked(row: TableRow) -> list[str]:
 
 def _checked(study: Study, rows: list[TableRow]) -> Iterator[tuple[TableRow, str, str]]:
     named = _task_names(study)
-    replaced = {replace(task, is_redrawn=False).id for task in study.tasks.values()} - named.keys()
+    replaced = {task.id_of() for task in study.tasks.values()} - named.keys()
     for row in rows:
         name, ticked = _text(row, "task"), _ticked(row)
         if name in replaced:
@@ -165,13 +164,9 @@ def _checked(study: Study, rows: list[TableRow]) -> Iterator[tuple[TableRow, str
 
 def _task_names(study: Study) -> dict[str, list[Task]]:
     """A task goes by its id, or by its image's `path` or `source` as `onesense export` has them."""
-    sources = {
-        item_of(row): row.image.origin.file
-        for row in study.run.rows()
-        if row.image and row.image.origin
-    }
     named = defaultdict(list)
     for identifier, task in study.tasks.items():
-        for name in {identifier, task.path, sources.get(task.item, identifier)}:
+        source = task.image.origin.file if task.image.origin else identifier
+        for name in {identifier, task.path, source}:
             named[name].append(task)
     return named

@@ -15,7 +15,7 @@ from onesense.labels.audit import load_audit
 from onesense.labels.database import Database
 from onesense.labels.protocol import Protocol
 from onesense.labels.tasks import Item, Task, tasks_of
-from onesense.labels.verdicts import add_verdict, check_label_is_free, replace_verdicts, verdict_of
+from onesense.labels.verdicts import HUMAN, add_verdict, replace_verdicts, verdict_of
 from onesense.runs.store import open_run
 
 # An image's questions are spread over this many places in the queue. Side by side they would give
@@ -32,7 +32,8 @@ class Study:
 
     def _read_run(self) -> None:
         run = open_run(self.folder)
-        check_label_is_free(run.spec)
+        if HUMAN in run.spec.model_judges:
+            raise OnesenseError(f"A model judges this run as {HUMAN!r}, the name that people need.")
         tasks = tasks_of(run.rows())
         by_item: dict[Item, dict[str, Task]] = defaultdict(dict)
         for identifier, task in tasks.items():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from onesense.core.errors import OnesenseError, unknown
 from onesense.core.files import digest
-from onesense.core.nouns import Case, Reading
+from onesense.core.nouns import Case, ImageRecord, Reading
 from onesense.labels.aggregation import NOT_AGGREGATED, PENDING, SEPARATOR, join_senses
 from onesense.runs.store import Row
 
@@ -18,23 +18,27 @@ Item = tuple[str, str]
 class Task:
     """Which senses an image shows or, with a `reading`, that reading's yes/no question."""
 
-    image: str
+    image: ImageRecord
     case: Case
     reading: Reading | None
-    path: str
-    checksum: str | None = None
-    is_redrawn: bool = False
 
     @property
     def id(self) -> str:
         """An image that came out anew is a new task, which earlier answers are not about."""
-        drawing = [self.checksum] if self.is_redrawn else []
+        return self.id_of(self.image.checksum) if self.image.first_checksum else self.id_of()
+
+    def id_of(self, *redrawing: str | None) -> str:
+        """Without the checksum of a redrawing, the id that it had as first drawn."""
         # The letter keeps a spreadsheet from reading an id such as 12e345 as a number.
-        return "t" + digest(self.image, self.case.id, self.reading and self.reading.id, *drawing)
+        return "t" + digest(*self.item, self.reading and self.reading.id, *redrawing)
 
     @property
     def item(self) -> Item:
-        return self.image, self.case.id
+        return self.image.id, self.case.id
+
+    @property
+    def path(self) -> str:
+        return str(self.image.path)
 
     @property
     def question(self) -> str:
@@ -47,9 +51,8 @@ class Task:
         """What each part of a label stands for."""
         if self.reading:
             return {YES: "Yes", NO: "No"}
-        return {sense.id: sense.description for sense in senses(self.case)} | {
-            NONE: "None of these"
-        }
+        described = {sense.id: sense.description for sense in senses(self.case)}
+        return described | {NONE: "None of these"}
 
     def label(self, ticked: Iterable[str]) -> str:
         """The label for a choice of options in any order and letter case."""
@@ -88,14 +91,7 @@ def tasks_of(rows: Iterable[Row]) -> dict[str, Task]:
         asked: list[Reading | None] = [None] if _checked_senses(row.case) else []
         asked += [r for r in row.case.readings if r.kind != "lexical" and r.id in row.meant]
         for reading in asked:
-            task = Task(
-                row.image.id,
-                row.case,
-                reading,
-                row.path,
-                row.image.checksum,
-                bool(row.image.first_checksum),
-            )
+            task = Task(row.image, row.case, reading)
             tasks[task.id] = task
     return tasks
 

@@ -10,23 +10,16 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from onesense.core.errors import OnesenseError
 from onesense.core.files import write_atomically
 from onesense.core.nouns import Verdict
 from onesense.judges import JudgeSpec
 from onesense.labels.aggregation import DISPUTED, NOT_AGGREGATED, PENDING
 from onesense.labels.tasks import Task
-from onesense.runs.spec import Spec
 from onesense.runs.store import open_run
 
 HUMAN = "human"
 _JUDGE = JudgeSpec(HUMAN, None, {"threshold": 0.5})
 _ADAPTER = TypeAdapter(Verdict)
-
-
-def check_label_is_free(spec: Spec) -> None:
-    if HUMAN in spec.model_judges:
-        raise OnesenseError(f"A model judges this run as {HUMAN!r}, the name that people need.")
 
 
 def verdict_of(labelled: Sequence[tuple[Task, str]]) -> Verdict | None:
@@ -37,7 +30,7 @@ def verdict_of(labelled: Sequence[tuple[Task, str]]) -> Verdict | None:
     first, labels = labelled[0][0], {label for _, label in labelled}
     if PENDING in labels:
         return None
-    verdict = Verdict(*first.item, HUMAN, checksum=first.checksum)
+    verdict = Verdict(*first.item, HUMAN, checksum=first.image.checksum)
     if unsettled := labels & {DISPUTED, NOT_AGGREGATED}:
         return replace(verdict, error=max(unsettled))
     scores = {r: score for task, label in labelled for r, score in task.scores(label).items()}

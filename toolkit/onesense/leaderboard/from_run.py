@@ -3,6 +3,8 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import filterfalse, islice
+from statistics import fmean
 from typing import Any, get_args
 
 from PIL import Image
@@ -10,24 +12,27 @@ from PIL import Image
 from onesense.core.errors import ModelUnavailableError, OnesenseError, unknown
 from onesense.core.files import digest
 from onesense.core.nouns import Case
+from onesense.core.pictures import data_url, read_picture
 from onesense.core.privacy import public_text
 from onesense.core.runtime import Runtime
 from onesense.core.user_code import function_label, is_function
 from onesense.labels.audit import load_audit
 from onesense.labels.weighting import rated_views
-from onesense.leaderboard.examples import choose_examples
-from onesense.leaderboard.results import Counts, ImageBenchmark, ImageResult
+from onesense.leaderboard import results
+from onesense.leaderboard.results import Counts, Example, ImageBenchmark, ImageResult
 from onesense.models import screening
 from onesense.models.generators import IMPORTED
 from onesense.reports import methods
 from onesense.reports.differences import differences, trusted
 from onesense.reports.rates import Tally, summarise, tallies
+from onesense.reports.rendering.presentation import finding
 from onesense.runs.store import Row, Run
 from onesense.runs.views import JudgeView, group_rows
 from onesense.stats.intervals import Estimate
 from onesense.stats.metrics import METRICS
 
 logger = logging.getLogger(__name__)
+_MISSES = 4
 
 
 def run_results(
@@ -104,7 +109,7 @@ def _result(
         raw_rates={metric: difference[metric]["before"] for metric in change},
         change_is_corrected=difference.get("corrected", False),
         breakdown=_breakdown(parts, by_type=spec.benchmark == "tab"),
-        examples=choose_examples(run, rows, view, screen),
+        examples=_examples(run, rows, view, screen),
     )
 
 
@@ -145,3 +150,36 @@ def _resolution(run: Run, rows: Sequence[Row]) -> tuple[int, int] | None:
         if model.source != IMPORTED:
             break
     return min(sizes, key=min, default=(model.size, model.size) if model.size else None)
+
+
+def _examples(
+    run: Run, rows: Sequence[Row], view: JudgeView, screen: screening.Screen | None
+) -> tuple[Example, ...]:
+    """A miss from each of the worst cases, then a success from each of the best.
+
+    A rule picks them so that a submitter cannot. Flagged prompts are never shown, and a
+    thumbnail only where `screen` passes it.
+    """
+    scored = (row for row in rows if not row.case.flags and view.shown(row) is not None)
+    cases = list(group_rows(scored, lambda row: row.case.id).values())
+    cases.sort(key=lambda group: -fmean(bool(view.missed(row)) for row in group))
+    misses = [row for group in cases for row in islice(filter(view.missed, group), 1)]
+    successes = [row for group in cases[::-1] for row in islice(filterfalse(view.missed, group), 1)]
+    return tuple(
+        Example(
+            case=public_text(row.case.id),
+            prompt=public_text(row.prompt.text or row.case.text, methods.TEXT_CHARACTERS),
+            finding=public_text(finding(row.case, view.shown(row)), methods.TEXT_CHARACTERS),
+            missed=bool(view.missed(row)),
+            thumbnail=_thumbnail(run, row, screen) if screen else None,
+        )
+        for row in (misses[:_MISSES] + successes)[: results.EXAMPLES]
+    )
+
+
+def _thumbnail(run: Run, row: Row, screen: screening.Screen) -> str | None:
+    try:
+        picture = read_picture(run.file(str(row.path)))
+    except OnesenseError:
+        return None
+    return data_url(picture, results.THUMBNAIL_SIDE) if screen.flags(picture) is None else None
