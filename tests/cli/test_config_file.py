@@ -1,10 +1,12 @@
 import json
+from dataclasses import fields
 
 import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from onesense import JudgeChoice, Model, Request, Rewriting, Runtime
 from onesense.cli import build_parser, config_file
 from onesense.runs.plan import format_seeds, parse_seeds
 from support import user_code
@@ -106,6 +108,15 @@ def test_a_bad_file_is_refused_by_cause(cli, here, text, cause):
 def test_every_flag_of_a_plan_is_a_setting():
     flags = vars(build_parser().parse_args(["plan"]))
     assert flags.keys() - {"handler", "config"} == config_file._RUN.keys()
+
+
+def test_every_field_of_a_request_is_filled_by_a_setting():
+    """Flags reach fields by name alone, so a renamed one would be dropped in silence."""
+    names = {part.name for kind in (Request, Rewriting, Runtime, Model) for part in fields(kind)}
+    names |= {f"judge_{part.name}" for part in fields(JudgeChoice)}
+    built = {"models", "judges", "rewriting", "process", "name", "judge_name", "url", "fields"}
+    read_by_hand = {"out", "model", "judge", "model_url", "model_fields"}
+    assert names - built == config_file._RUN.keys() - read_by_hand
 
 
 def test_entries_take_the_command_line_then_their_own_then_shared_settings(here):

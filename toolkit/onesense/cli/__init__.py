@@ -12,22 +12,19 @@ from contextlib import redirect_stderr, redirect_stdout
 from onesense.cli import (
     datasets,
     demo,
-    detection,
-    gates,
     judges,
     labels,
     leaderboard,
     prompts,
-    publishing,
     questions,
     reports,
     runs,
     studies,
-    upkeep,
 )
 from onesense.cli.terminal import OutlivingItsReader, discard
 from onesense.core.errors import OnesenseError
 
+_GROUPS = (prompts, runs, studies, reports, questions, demo, leaderboard, judges, labels, datasets)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _QUIET_LIBRARIES = {"TRANSFORMERS_VERBOSITY": "error", "DIFFUSERS_VERBOSITY": "error"}
 
@@ -37,8 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
         prog="onesense", description="Find, measure and fix ambiguity in text-to-image prompts."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    groups = (detection, prompts, runs, upkeep, studies, reports, gates, questions, demo)
-    for group in (*groups, leaderboard, judges, labels, datasets, publishing):
+    for group in _GROUPS:
         group.add_commands(commands)
     return parser
 

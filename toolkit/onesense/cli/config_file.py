@@ -1,16 +1,15 @@
-"""Reading a run's settings from a YAML file. Their types are those of the request's fields."""
+"""Reading a run's settings from a YAML file. Its keys and their types are those of the flags."""
 
 import json
 from argparse import Namespace
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any, Literal, get_type_hints
+from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from onesense import JudgeChoice, Model, Request, Rewriting, Runtime
 from onesense.benchmarks import Benchmark
-from onesense.cli import options as flags
+from onesense.cli import flags
 from onesense.core.errors import OnesenseError, unknown
 from onesense.core.yaml_files import read_yaml
 
@@ -18,39 +17,18 @@ from onesense.core.yaml_files import read_yaml
 Settings = dict[str, Any]
 
 
-def _types(kind: type, *, without: tuple[str, ...] = (), prefix: str = "") -> Settings:
-    return {prefix + name: t for name, t in get_type_hints(kind).items() if name not in without}
-
-
-_MODEL = _types(Model, without=("name", "url", "fields")) | {
-    "model": list[str],
-    "model_url": str,
-    "model_fields": dict[str, Any],
-    "dtype": Literal[flags.DTYPES],
-    "prediction_type": Literal[flags.PREDICTION_TYPES],
-}
-_JUDGE = _types(JudgeChoice, without=("name",), prefix="judge_") | {"judge": list[str]}
-_RUN = {
-    **_types(Request, without=("models", "judges", "rewriting")),
-    **_types(Rewriting),
-    **_types(Runtime, without=("process",)),
-    **_MODEL,
-    **_JUDGE,
-    "benchmark": str,
-    "out": str,
-}
+_RUN = {flag.dest: flag for flag in (flags.OUT, *flags.RECIPE, *flags.CHOICES)}
 # Each entry under these keys may have settings of its own.
-_GROUPS: dict[str, tuple[Settings, Callable[[Namespace], Any]]] = {
-    "model": (_MODEL, flags.models_from),
-    "judge": (_JUDGE, flags.judges_from),
+_GROUPS: dict[str, tuple[list[str], Callable[[Namespace], Any]]] = {
+    "model": ([flag.dest for flag in flags.MODEL], flags.models_from),
+    "judge": ([flag.dest for flag in flags.JUDGE], flags.judges_from),
 }
-_PAIRS = ("model_fields", "lm_fields", "judge_fields", "judge_options")
-_COMMA_LISTS = ("only", "strategies", "judge", "seeds")
+# These may be written out in place of a file's name.
+_MAPPINGS: dict[str, Any] = {"benchmark": Benchmark, "vocabulary": dict[str, Any]}
 # Without a value, one of these would ask for other work than its writer meant.
-_NEVER_EMPTY = ("benchmark", "model", *_COMMA_LISTS)
-_SPELLINGS = {"models": "model", "judges": "judge", "strategy": "strategies"} | {
-    name.removesuffix("s"): name for name in _PAIRS
-}
+_NEVER_EMPTY = ("benchmark", "model", "only", "strategies", "judge", "seeds")
+_SPELLINGS = {flag.name[2:].replace("-", "_"): name for name, flag in _RUN.items()}
+_SPELLINGS |= {"models": "model", "judges": "judge"}
 
 
 def apply_config(path: str, options: Namespace) -> Settings:
@@ -70,16 +48,16 @@ def apply_config(path: str, options: Namespace) -> Settings:
     typed = {k: v for k, v in vars(options).items() if v is not None and v is not False}
     vars(options).update(shared | typed)
     chosen = {}
-    for key, (types, choices_from) in _GROUPS.items():
+    for key, (names, choices_from) in _GROUPS.items():
         if entries[key] and key not in typed:
             # The command line wins over an entry's own settings, and those over shared ones.
             each = (Namespace(**vars(options) | entry | typed) for entry in entries[key])
             chosen[f"{key}s"] = [choice for one in each for choice in choices_from(one)]
-            vars(options).update(dict.fromkeys(types))
+            vars(options).update(dict.fromkeys(names))
     return chosen
 
 
-def _named(written: Mapping[Any, Any], known: Settings, **spellings: str) -> Settings:
+def _named(written: Mapping[Any, Any], known: Collection[str], **spellings: str) -> Settings:
     settings, keys = {}, dict[str, str]()
     for key, value in written.items():
         name = str(key).strip("- ").casefold().replace("-", "_")
@@ -115,39 +93,42 @@ def _validated(settings: Settings) -> Settings:
     values = {}
     for name, value in settings.items():
         key = name.replace("_", "-")
-        kind = Benchmark if name == "benchmark" and isinstance(value, dict) else _RUN[name]
         try:
-            values[name] = TypeAdapter(kind).validate_python(_shaped(name, value))
+            values[name] = _read(name, value)
         except ValidationError as error:
             problem = error.errors()[0]
-            if kind is Benchmark:
+            if name == "benchmark":
                 place = ".".join(map(str, problem["loc"]))
                 raise OnesenseError(f"benchmark.{place}: {problem['msg']}.") from error
-            cause = "It is true or false" if kind is bool else problem["msg"]
+            cause = "It is true or false" if "bool" in problem["type"] else problem["msg"]
             raise OnesenseError(f"{key!r} cannot be {str(value)[:80]!r}. {cause}.") from error
         except ValueError as error:
             raise OnesenseError(f"{key!r}: {error}.") from error
     return values
 
 
-def _shaped(name: str, value: Any) -> Any:
+def _read(name: str, value: Any) -> Any:
     """A value may be written as on the command line, or as a YAML list or mapping."""
+    how = _RUN[name].how
+    action, is_list = how.get("action"), how.get("type") is flags.comma_list
+    kind = list[str] if is_list or action == "append" else how.get("type", str)
+    kind = Literal[how["choices"]] if "choices" in how else bool if action == "store_true" else kind
     if isinstance(value, dict):
-        if name not in _PAIRS:
-            return value
+        if action is not flags.AddPair:
+            return TypeAdapter(_MAPPINGS.get(name, kind)).validate_python(value)
         value = [f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in value.items()]
     texts = _listed(value)
     if not all(isinstance(text, str) for text in texts):
         raise ValueError("it takes a value or a list of values. Quote a 'null'")
-    if name in _PAIRS:
-        return dict(map(flags.text_pair if name == "judge_options" else flags.json_pair, texts))
-    if name in _COMMA_LISTS:
-        return ",".join(texts) if name == "seeds" else flags.comma_list(",".join(texts))
-    if name in ("model", "trust"):
+    if action is flags.AddPair:
+        return dict(map(how["const"], texts))
+    if is_list or name == "seeds":
+        return flags.comma_list(",".join(texts)) if is_list else ",".join(texts)
+    if action == "append":
         return texts
     if len(texts) != 1:
         raise ValueError("it takes one value")
-    return texts[0]
+    return TypeAdapter(kind).validate_python(texts[0])
 
 
 def _listed(value: Any) -> list[Any]:

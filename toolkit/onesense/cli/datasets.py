@@ -1,23 +1,27 @@
-"""Commands for datasets."""
+"""Commands that build datasets, and that upload to the Hub."""
 
+import os
 import shlex
-import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 import onesense
-from onesense.cli import options as flags
-from onesense.cli.terminal import print_json, print_lines
+from onesense.cli import flags
+from onesense.cli.terminal import note, show
+from onesense.core.errors import OnesenseError
 
 
 def add_commands(commands: flags.Commands) -> None:
     dataset = commands.add_parser("dataset", help="Build a dataset, or review what it withholds.")
     actions = dataset.add_subparsers(metavar="ACTION", required=True)
     about = "Write a folder that datasets.load_dataset opens."
-    add = flags.add_command(actions, "build", _build, about).add_argument
+    build = flags.add_command(actions, "build", _build, about)
+    add = build.add_argument
     add("sources", nargs="+", metavar="SOURCE", help="homonyms, russian, names, tab, or a run")
     add("--out", required=True, metavar="DIR")
-    add("--senses", metavar="F", help="a sense inventory: your own file, or 1 for our first")
+    flags.add(build, flags.SENSES)
     add("--screen", metavar="ID", help="an image classifier (default: SigLIP zero-shot)")
     add(
         "--screen-for",
@@ -37,6 +41,7 @@ def add_commands(commands: flags.Commands) -> None:
     add("runs", nargs="+", metavar="RUN", help="the runs that it was built from")
     add("--page", metavar="F", help="also write an HTML page that shows them")
     add("--json", action="store_true", help="print JSON Lines")
+    _add_publish(commands)
 
 
 def _build(options: Namespace) -> None:
@@ -45,17 +50,7 @@ def _build(options: Namespace) -> None:
 
     if options.screen == "none":
         raise onesense.OnesenseError("A dataset's images are always screened. See --no-images.")
-    contents = onesense.build_dataset(
-        options.sources,
-        options.out,
-        senses=options.senses,
-        screen=options.screen,
-        screen_for=options.screen_for,
-        images=not options.no_images,
-        pairs=options.pairs,
-        judge=options.judge,
-        runtime=flags.runtime_from(options),
-    )
+    contents = flags.call(onesense.build_dataset, options, images=not options.no_images)
     lines = ["Rows: " + ", ".join(f"{name} {rows:,}" for name, rows in contents.rows.items()) + "."]
     for split, words in contents.pairs.items():
         lines.append(f"Pairs in {split}: {words.total():,}. Words: {len(words):,}.")
@@ -69,17 +64,114 @@ def _build(options: Namespace) -> None:
         lines.append(f"To review them: onesense dataset withheld {folders} --page withheld.html")
     # In full: load_dataset refuses ".", and takes a name such as "parquet" for a file format.
     lines.append(f"Open it with datasets.load_dataset({str(Path(options.out).resolve())!r}).")
-    print(*lines, sep="\n", file=sys.stderr)
+    note(*lines)
 
 
 def _withheld(options: Namespace) -> None:
     rows = onesense.review_withheld(options.dataset, options.runs, page=options.page)
     for row in rows:
-        if options.json:
-            print_json(row)
-        else:
-            why = row["withheld"] + (f" ({row['withheld_for']})" if row["withheld_for"] else "")
-            what = f"{row['case']}, {row['model']}, {row['strategy']}, seed {row['seed']}"
-            print_lines([f"{why}: {what}: {row['path'] or 'no file in these runs'}"])
+        why = row["withheld"] + (f" ({row['withheld_for']})" if row["withheld_for"] else "")
+        what = f"{row['case']}, {row['model']}, {row['strategy']}, seed {row['seed']}"
+        show(options, row, f"{why}: {what}: {row['path'] or 'no file in these runs'}")
     page = f" Open {options.page} to see them." if options.page and rows else ""
-    print(f"Withheld images: {len(rows):,}.{page}", file=sys.stderr)
+    note(f"Withheld images: {len(rows):,}.{page}")
+
+
+def _add_publish(commands: flags.Commands) -> None:
+    about = "Upload a built dataset, results or a Space to the Hub."
+    parser = flags.add_command(commands, "publish", _publish, about)
+    add = parser.add_argument
+    add("folder", metavar="DIR", help="from dataset build, submit or --export, or in spaces/")
+    target = parser.add_mutually_exclusive_group(required=True)
+    target.add_argument("--repo", metavar="ID", help="owner/name; created if it does not exist")
+    target.add_argument("--stage", metavar="OUT", help="write a Space's files here instead")
+    add("--dry-run", action="store_true", help="list files, sizes and deletions; needs no token")
+    add("--public", action="store_true", help="without it, a new repository is private")
+    add(
+        "--gated",
+        nargs="?",
+        const="manual",
+        choices=("manual", "auto", "off"),
+        help="readers of a dataset ask for access, which you grant (the default) or is automatic",
+    )
+    add("--overwrite", action="store_true", help="replace an edited card, or others' files")
+    add(
+        "--history",
+        choices=("erase", "keep"),
+        help="a dataset's earlier versions; asked for where they hold an image now withheld",
+    )
+    flags.add(parser, flags.JSON)
+    add = parser.add_argument_group("Gradio Space").add_argument
+    add("--hardware", metavar="KIND", help="such as zero-a10g or l4x1; most kinds are billed")
+    add("--variable", action="append", default=[], metavar="NAME=VALUE", help="repeatable")
+    add(
+        "--secret",
+        action="append",
+        default=[],
+        metavar="NAME[=FROM]",
+        help="copied from your environment variable FROM, or else NAME; repeatable",
+    )
+
+
+def _publish(options: Namespace) -> None:
+    if options.stage is not None:
+        _stage(options)
+        return
+    variables, secrets = dict(map(_variable, options.variable)), dict(map(_secret, options.secret))
+    settings = flags.call(onesense.RepoSettings, options, variables=variables, secrets=secrets)
+    publication = flags.call(onesense.publish, options, settings=settings)
+    show(options, asdict(publication), *_describe(publication, settings))
+
+
+def _stage(options: Namespace) -> None:
+    for_space = ("hardware", "variable", "secret")
+    for name in ("dry_run", "public", "gated", "overwrite", "history", *for_space):
+        if getattr(options, name):
+            raise OnesenseError(f"--{name.replace('_', '-')} goes with --repo, not with --stage.")
+    onesense.stage_space(options.folder, options.stage)
+    advice = f"Staged in {options.stage}. There: pip install -r requirements.txt; python app.py"
+    show(options, {"staged": options.stage}, advice)
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise OnesenseError("Write --variable as NAME=VALUE.")
+    return name, value
+
+
+def _secret(text: str) -> tuple[str, str]:
+    """Values stay off the command line, which others can list. One typed there is not echoed."""
+    name, _, source = text.partition("=")
+    if not (value := os.environ.get(source or name)):
+        raise OnesenseError(
+            "--secret takes NAME or NAME=FROM and reads the value from that environment variable,"
+            " which is not set. Do not type the value itself."
+        )
+    return name, value
+
+
+def _describe(done: "onesense.Publication", settings: "onesense.RepoSettings") -> Iterator[str]:
+    from rich.filesize import decimal
+
+    if done.dry_run:
+        for action, files in (("upload", done.upload), ("unchanged", done.unchanged)):
+            yield from (f"{action:9} {decimal(size):>10}  {name}" for name, size in files.items())
+    yield from (f"{'delete' if done.dry_run else 'deleted':20}  {name}" for name in done.delete)
+    changed = [f"hardware {settings.hardware}"] if settings.hardware else []
+    changed += [f"variable {name}={value}" for name, value in settings.variables.items()]
+    changed += [f"secret {name}" for name in settings.secrets]
+    yield from (f"{'set':20}  {setting}" for setting in changed)
+    yield (
+        f"Files {'to upload' if done.dry_run else 'uploaded'}: {len(done.upload):,}"
+        f" ({decimal(sum(done.upload.values()))}). Unchanged: {len(done.unchanged):,}."
+        f" {'To delete' if done.dry_run else 'Deleted'}: {len(done.delete):,}."
+    )
+    access = "private" if done.private else "public"
+    if done.gated:
+        access += f", gated with {done.gated} approval"
+    yield f"{done.url} ({done.kind}; {access})"
+    if done.unseen:
+        yield f"{done.unseen} If it exists, its unchanged files and deletions are not shown."
+    if done.dry_run:
+        yield "This was a dry run. Nothing was sent."

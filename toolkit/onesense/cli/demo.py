@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from onesense.cli import options as flags
-from onesense.cli.detection import add_detection_flags, detection_from
+import onesense
+from onesense.cli import flags
 from onesense.core.errors import ModelUnavailableError, OnesenseError
 from onesense.core.user_code import is_function
 
@@ -21,9 +21,7 @@ _THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
 
 def add_commands(commands: flags.Commands) -> None:
     about = "Compare raw, expanded and clarified prompts in a browser."
-    parser = flags.add_command(commands, "demo", _serve, about)
-    flags.add_server_flags(parser)
-    _add_flags(parser)
+    _add_flags(flags.add_command(commands, "demo", _serve, about, *flags.SERVING))
 
 
 def space_app(default_flags: str = "", on_gpu: Callable[[Any], Any] | None = None) -> "gr.Blocks":
@@ -43,14 +41,8 @@ def _add_flags(parser: argparse.ArgumentParser) -> None:
     add("--browse", default="homonyms", metavar="SOURCE", help="a run, dataset folder or benchmark")
     add("--screen", metavar="ID", help="an image classifier (default: SigLIP zero-shot), or none")
     add("--screen-for", action="append", metavar="CATEGORY", help="what to withhold; repeatable")
-    add("--paraphraser", metavar="ID", help="a sequence-to-sequence model")
-    add_detection_flags(parser)
-    flags.add_translator_flag(parser)
-    flags.add_model_flags(parser)
-    flags.add_language_model_flags(parser)
-    flags.add_judge_flags(parser)
-    flags.add_drawing_flags(parser)
-    flags.add_runtime_flags(parser)
+    flags.add(parser, flags.PARAPHRASER, *flags.DETECTION, flags.VOCABULARY, flags.TRANSLATOR)
+    flags.add(parser, *flags.MODEL, *flags.LM, *flags.JUDGE, *flags.DRAWING, *flags.RUNTIME)
 
 
 def _serve(options: argparse.Namespace) -> None:
@@ -76,8 +68,8 @@ def _build(
         raise OnesenseError("--screen none is for this machine only. A public app keeps a screen.")
     setup = Setup(
         models=() if options.api_only else tuple(flags.models_from(options)) or Setup.models,
-        rewriting=flags.rewriting_from(options),
-        detection=detection_from(options),
+        rewriting=flags.call(onesense.Rewriting, options),
+        detection=flags.call(onesense.Detection, options),
         judges=None if judges is None else tuple(judges),
         screen=options.screen,
         screen_for=tuple(options.screen_for or ()),
@@ -85,10 +77,10 @@ def _build(
         runtime=runtime,
     )
     # A misspelt name is refused now. A model that cannot be had is reported on the page.
-    for name, model in ((model.name, model) for model in setup.models):
-        if is_function(name) or not (
-            "/" in name or name in (*PRESETS, CONTROL) or Path(name).exists()
-        ):
+    for model in setup.models:
+        name = model.name
+        is_known = "/" in name or name in (*PRESETS, CONTROL) or Path(name).exists()
+        if is_function(name) or not is_known:
             resolve_model(model, None, runtime)
     with suppress(ModelUnavailableError):
         for judge in judges or ():

@@ -1,14 +1,12 @@
 """Commands that score an image, and that check and tune judges."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any
 
 import onesense
-from onesense.cli import options as flags
-from onesense.cli.detection import add_vocabulary_flag
-from onesense.cli.terminal import print_json, print_lines, print_table
+from onesense.cli import flags
+from onesense.cli.terminal import Block, note, show, table
 from onesense.core.errors import OnesenseError
 
 _FIGURES = {
@@ -26,114 +24,76 @@ _FIGURES = {
 
 
 def add_commands(commands: flags.Commands) -> None:
-    score = flags.add_command(
-        commands, "score", _score, "Check images against their prompt. Exits 1 unless all are ok."
-    )
+    about = "Check images against their prompt. Exits 1 unless all are ok."
+    score = flags.add_command(commands, "score", _score, about)
     score.add_argument("images", nargs="+", metavar="IMAGE")
-    score.add_argument("prompt", metavar="PROMPT")
+    score.add_argument("prompts", metavar="PROMPT")
     about = "things that no image should show; repeatable"
     score.add_argument("--avoid", type=flags.comma_list, action="extend", metavar="T,T", help=about)
-    score.add_argument("--json", action="store_true", help="print JSON Lines")
-    score.add_argument("--batch-size", type=int, metavar="N", help="images judged at once")
-    add_vocabulary_flag(score)
-    flags.add_judge_flags(score)
-    flags.add_runtime_flags(score)
-    agreement = flags.add_command(
-        commands, "agreement", _agreement, "Compare two of a run's judges."
-    )
-    calibrate = flags.add_command(commands, "calibrate", _calibrate, "Fit a threshold to labels.")
-    rescore = flags.add_command(commands, "rescore", _rescore, "Apply another threshold; no model.")
-    for parser in (agreement, calibrate, rescore):
-        parser.add_argument("run", metavar="RUN")
-        parser.add_argument("judge", metavar="JUDGE", help="a judge's name in the report")
-    for parser in (agreement, calibrate):
-        parser.add_argument(
-            "reference", nargs="?", default="human", metavar="REFERENCE", help="default: human"
-        )
-        parser.add_argument("--level", choices=("duplicate", "reading"), help="what is compared")
-        parser.add_argument("--json", action="store_true", help="print JSON")
-    agreement.add_argument("--ratings", metavar="F", help="a table of ratings by 'file' instead")
-    agreement.add_argument("--column", default="human_score", help="the ratings' column")
-    rescore.add_argument("--threshold", type=float, required=True)
-    rescore.add_argument("--label", help="default: JUDGE@THRESHOLD")
+    batch_size = flags.Flag("--batch-size", type=int, metavar="N", help="images judged at once")
+    flags.add(score, flags.JSON_LINES, batch_size, flags.VOCABULARY, *flags.JUDGE, *flags.RUNTIME)
+
+    judge = [flags.RUN, flags.Flag("judge", metavar="JUDGE", help="a judge's name in the report")]
+    both = [
+        *judge,
+        flags.Flag("reference", nargs="?", metavar="REFERENCE", help="default: human"),
+        flags.Flag("--level", choices=("duplicate", "reading"), help="what is compared"),
+        flags.JSON,
+    ]
+    about = "Compare two of a run's judges."
+    add = flags.add_command(commands, "agreement", _agreement, about, *both).add_argument
+    add("--ratings", metavar="F", help="a table of ratings by 'file' instead")
+    add("--column", type=str.casefold, help="the ratings' column")
+    flags.add_command(commands, "calibrate", _calibrate, "Fit a threshold to labels.", *both)
+    about = "Apply another threshold; no model."
+    add = flags.add_command(commands, "rescore", _rescore, about, *judge).add_argument
+    add("--threshold", type=float, required=True)
+    add("--label", help="default: JUDGE@THRESHOLD")
 
 
 def _score(options: Namespace) -> int:
     judges = flags.judges_from(options)
     if judges is not None and len(judges) != 1:
         raise OnesenseError("Name one --judge, or leave it out for the default.")
-    scores = onesense.score(
-        options.images,
-        options.prompt,
-        avoid=options.avoid or (),
-        vocabulary=options.vocabulary,
-        judge=judges[0] if judges else None,
-        runtime=flags.runtime_from(options),
-    )
+    scores = flags.call(onesense.score, options, judge=judges[0] if judges else None)
     for file, found in zip(options.images, scores, strict=True):
-        if options.json:
-            print_json(found.as_json())
-        else:
-            verdict = f"{file}: {'ok' if found.ok else 'not ok'} ({found.value:.2f})"
-            print_lines([verdict, *(f"  {line}" for line in (*found.reasons, *found.notes))])
+        verdict = f"{file}: {'ok' if found.ok else 'not ok'} ({found.value:.2f})"
+        reasons = (f"  {line}" for line in (*found.reasons, *found.notes))
+        show(options, found.as_json(), verdict, *reasons)
     return int(not all(found.ok for found in scores))
 
 
-def _print_figures(title: str, columns: Mapping[str, Mapping[str, Any]]) -> None:
-    from onesense.core.text_table import Cell, TextTable
-
-    rows = [
-        [
-            Cell(label),
-            *(Cell("undefined" if c[key] is None else f"{c[key]:.3f}") for c in columns.values()),
-        ]
+def _figures_table(title: str, columns: Mapping[str, Mapping[str, Any]]) -> Block:
+    rows = (
+        [label, *("undefined" if c[key] is None else f"{c[key]:.3f}" for c in columns.values())]
         for key, label in _FIGURES.items()
         if all(key in column for column in columns.values())
-    ]
-    print_table(title, TextTable(["", *columns], rows, 1))
+    )
+    return table(title, ["", *columns], rows)
 
 
 def _agreement(options: Namespace) -> None:
-    result: Mapping[str, Any] = (
-        onesense.rating_agreement(
-            options.run, options.judge, options.ratings, options.column.casefold()
-        )
-        if options.ratings
-        else onesense.agreement(options.run, options.judge, options.reference, level=options.level)
-    )
-    if options.json:
-        print_json(result)
-        return
-    _print_figures(
-        f"Against {result['reference']}, over {result['count']:,} scores", {options.judge: result}
-    )
-    if result.get("cut_short"):
-        cause = f"{result['cut_short']:,} scores were cut short, so only decisions are compared."
-        print_lines(["", cause])
+    measure = onesense.rating_agreement if options.ratings else onesense.agreement
+    result: Mapping[str, Any] = flags.call(measure, options, options.run)
+    title = f"Against {result['reference']}, over {result['count']:,} scores"
+    blocks = [_figures_table(title, {options.judge: result})]
+    if cut := result.get("cut_short"):
+        blocks += ["", f"{cut:,} scores were cut short, so only decisions are compared."]
     if "factors" in result:
-        _print_figures("By the image's best two sense scores", result["factors"])
+        blocks.append(_figures_table("By the image's best two sense scores", result["factors"]))
     if people := result.get("annotators"):
-        print_lines(
-            [
-                "",
-                "Among annotators: "
-                + ", ".join(f"{k.replace('_', ' ')} {v}" for k, v in people.items()),
-            ]
-        )
+        figures = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in people.items())
+        blocks += ["", f"Among annotators: {figures}"]
+    show(options, result, *blocks)
 
 
 def _calibrate(options: Namespace) -> None:
-    fit = onesense.calibrate(options.run, options.judge, options.reference, level=options.level)
-    if options.json:
-        print_json(fit)
-        return
+    fit = flags.call(onesense.calibrate, options, options.run)
     columns = {"Before": fit["before"], "Fitted, on held-out words": fit["held_out"]}
-    _print_figures(f"{fit['labels']:,} labels of {fit['words']} words", columns)
-    print_lines(
-        ["", f"The threshold {fit['threshold']:.4g} is stored as the judge {fit['judge']}."]
-    )
+    figures = _figures_table(f"{fit['labels']:,} labels of {fit['words']} words", columns)
+    stored = f"The threshold {fit['threshold']:.4g} is stored as the judge {fit['judge']}."
+    show(options, fit, figures, "", stored)
 
 
 def _rescore(options: Namespace) -> None:
-    label = onesense.rescore(options.run, options.judge, options.threshold, label=options.label)
-    print(f"The report now has the judge {label}.", file=sys.stderr)
+    note(f"The report now has the judge {flags.call(onesense.rescore, options, options.run)}.")

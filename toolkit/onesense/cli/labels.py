@@ -2,13 +2,15 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from onesense.cli import options as flags
-from onesense.cli.terminal import print_json, print_lines, print_table
+import onesense
+from onesense.cli import flags
+from onesense.cli.terminal import note, show, table
 from onesense.labels.protocol import Protocol, flag
 
 _OVERLAP_RULES = (
@@ -19,74 +21,55 @@ _OVERLAP_RULES = (
     "late_overlap",
     "late_agreement",
 )
+_RUN = flags.Flag("run", metavar="RUN", help="a run's folder")
+_JSON = flags.Flag("--json", action="store_true", help="print the result as JSON")
 
 
 def add_commands(commands: flags.Commands) -> None:
-    annotate = _on_run(commands, "annotate", _annotate, "Serve the labelling app.", as_json=False)
-    flags.add_server_flags(annotate)
-    _add_rule_flags(annotate)
+    about = "Serve the labelling app."
+    _add_rule_flags(flags.add_command(commands, "annotate", _annotate, about, _RUN, *flags.SERVING))
 
-    add = _on_run(commands, "audit", _audit, "Draw a sample for people to label.").add_argument
+    about = "Draw a sample for people to label."
+    add = flags.add_command(commands, "audit", _audit, about, _RUN, _JSON).add_argument
     add("--size", type=int, metavar="N", help="images for each model and strategy (default: 200)")
     add("--judge", metavar="J", help="the judge to correct (default: the run's first)")
     add("--seed", type=int, metavar="N", help="chooses the sample (default: 0)")
     add("--out", metavar="DIR", help="also write tasks.csv and its images for an outside platform")
 
     labels = commands.add_parser("labels", help="Manage annotators and their labels.")
-    _add_actions(labels.add_subparsers(metavar="ACTION", required=True))
+    add_action = partial(flags.add_command, labels.add_subparsers(metavar="ACTION", required=True))
+    answers = flags.Flag("file", metavar="F", help="a table with worker, task and label")
+    name = flags.Flag("name", metavar="NAME", help="the annotator")
 
-
-def _add_actions(actions: flags.Commands) -> None:
-    action = flags.add_command(actions, "aggregate", _aggregate, "Turn answers into labels.")
-    action.add_argument("file", metavar="F", help="a table with worker, task and label")
+    action = add_action("aggregate", _aggregate, "Turn answers into labels.", answers)
     action.add_argument("--json", action="store_true", help="print {task: label} as JSON")
     _add_rule_flags(action, _OVERLAP_RULES)
-
-    action = _on_run(actions, "import", _import, "Add answers or gold answers from a table.")
-    action.add_argument("file", metavar="F", help="a table with worker, task and label")
+    about = "Add answers or gold answers from a table."
+    action = add_action("import", _import, about, _RUN, _JSON, answers)
     action.add_argument("--gold", action="store_true", help="gold answers; F needs no worker")
     _add_rule_flags(action, (*_OVERLAP_RULES, "question_overlap"))
-
-    action = _on_run(actions, "export", _export, "Print labels as CSV.", as_json=False)
-    action.add_argument(
+    add_action("export", _export, "Print labels as CSV.", _RUN).add_argument(
         "--what",
         choices=("answers", "labels", "gold"),
         default="answers",
         help="each answer with its annotator (the default), each task's label, or the gold",
     )
-    action = _on_run(actions, "tasks", _tasks, "Write open tasks for a platform.", as_json=False)
-    action.add_argument("--out", required=True, metavar="DIR", help="for tasks.csv and its images")
+    add = add_action("tasks", _tasks, "Write open tasks for a platform.", _RUN).add_argument
+    add("--out", required=True, metavar="DIR", help="for tasks.csv and its images")
 
-    add = _on_run(actions, "invite", _invite, "Make passwords for annotators.").add_argument
+    add = add_action("invite", _invite, "Make passwords for annotators.", _RUN, _JSON).add_argument
     add("names", nargs="+", metavar="NAME", help="letters, digits and . _ @ -, in any case")
     add("--reset", action="store_true", help="replace the password of someone already invited")
-    add = _on_run(actions, "block", _block, "Stop an annotator.", as_json=False).add_argument
-    add("name", metavar="NAME", help="the annotator")
+    add = add_action("block", _block, "Stop an annotator.", _RUN, name).add_argument
     add("--discard", action="store_true", help="and leave their answers out of the labels")
-    action = _on_run(actions, "unblock", _unblock, "Undo any block or failure.", as_json=False)
-    action.add_argument("name", metavar="NAME", help="the annotator")
-    action = _on_run(actions, "settle", _settle, "Label a disputed task.", as_json=False)
+    add_action("unblock", _unblock, "Undo any block or failure.", _RUN, name)
+    action = add_action("settle", _settle, "Label a disputed task.", _RUN)
     action.add_argument("task", metavar="TASK", help="an id from `labels status --json`")
     add = action.add_mutually_exclusive_group(required=True).add_argument
     add("label", nargs="?", metavar="LABEL", help="sense ids joined by |, none, yes or no")
     add("--undo", action="store_true", help="take the task's ruling back")
-    _on_run(actions, "status", _status, "Show progress and annotators.")
-    _add_rule_flags(_on_run(actions, "protocol", _protocol, "Show or change the rules."))
-
-
-def _on_run(
-    commands: flags.Commands,
-    name: str,
-    handler: Callable[[Namespace], None],
-    about: str,
-    *,
-    as_json: bool = True,
-) -> ArgumentParser:
-    parser = flags.add_command(commands, name, handler, about)
-    parser.add_argument("run", metavar="RUN", help="a run's folder")
-    if as_json:
-        parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    return parser
+    add_action("status", _status, "Show progress and annotators.", _RUN, _JSON)
+    _add_rule_flags(add_action("protocol", _protocol, "Show or change the rules.", _RUN, _JSON))
 
 
 def _add_rule_flags(parser: ArgumentParser, only: Collection[str] = ()) -> None:
@@ -109,10 +92,7 @@ def _rules(options: Namespace) -> dict[str, Any]:
 
 
 def _show(options: Namespace, result: dict[str, Any]) -> None:
-    if options.json:
-        print_json(result)
-    else:
-        print_lines(f"{name}: {value}" for name, value in result.items())
+    show(options, result, *(f"{name}: {value}" for name, value in result.items()))
 
 
 def _annotate(options: Namespace) -> None:
@@ -122,36 +102,20 @@ def _annotate(options: Namespace) -> None:
 
 
 def _audit(options: Namespace) -> None:
-    from onesense.core.text_table import Cell, TextTable
-    from onesense.labels.commands import audit
-
-    result = audit(options.run, options.size, options.judge, options.seed)
-    if options.json:
-        print_json(result)
-    else:
-        rows = [
-            [
-                Cell(s["model"]),
-                Cell(s["strategy"]),
-                Cell("{:.3f}–{:.3f}".format(*s["scores"]) if s["scores"] else "unscored"),
-                *(Cell(f"{count:,}") for count in (s["images"], s["drawn"])),
-                Cell(f"{s['probability']:.3f}"),
-            ]
-            for s in result["strata"]
-        ]
-        headers = ["Model", "Strategy", "Scores", "Images", "Drawn", "Probability"]
-        print_table(f"Audit of {result['judge']}", TextTable(headers, rows, 2))
-        print_lines(
-            ["", f"Label them with `onesense annotate {options.run}`, then see the report."]
-        )
+    result, rows = flags.call(onesense.audit, options, options.run), []
+    for part in result["strata"]:
+        scores = "{:.3f}–{:.3f}".format(*part["scores"]) if part["scores"] else "unscored"
+        figures = f"{part['images']:,}", f"{part['drawn']:,}", f"{part['probability']:.3f}"
+        rows.append([part["model"], part["strategy"], scores, *figures])
+    headers = ["Model", "Strategy", "Scores", "Images", "Drawn", "Probability"]
+    advice = f"Label them with `onesense annotate {options.run}`, then see the report."
+    show(options, result, table(f"Audit of {result['judge']}", headers, rows, 2), "", advice)
     if options.out:
         _tasks(options)
 
 
 def _aggregate(options: Namespace) -> None:
-    from onesense.labels.exchange import aggregate_labels
-
-    _show(options, aggregate_labels(options.file, **_rules(options)))
+    _show(options, onesense.aggregate_labels(options.file, **_rules(options)))
 
 
 def _import(options: Namespace) -> None:
@@ -163,10 +127,9 @@ def _import(options: Namespace) -> None:
     result = import_labels(options.run, options.file, **_rules(options))
     _show(options, result)
     if result["pending"]:
-        print(
+        note(
             "Pending tasks need more answers. To settle on those there are, add --method majority"
-            " --min-overlap 1 --question-overlap 1.",
-            file=sys.stderr,
+            " --min-overlap 1 --question-overlap 1."
         )
 
 
@@ -180,14 +143,14 @@ def _tasks(options: Namespace) -> None:
     from onesense.labels.exchange import write_tasks
 
     count = write_tasks(options.run, options.out)
-    print(f"Wrote {count:,} tasks to {Path(options.out) / 'tasks.csv'}.", file=sys.stderr)
+    note(f"Wrote {count:,} tasks to {Path(options.out) / 'tasks.csv'}.")
 
 
 def _invite(options: Namespace) -> None:
     from onesense.labels.commands import invite
 
     _show(options, invite(options.run, options.names, reset=options.reset))
-    print("These passwords cannot be shown again.", file=sys.stderr)
+    note("These passwords cannot be shown again.")
 
 
 def _block(options: Namespace) -> None:
@@ -213,13 +176,9 @@ def _status(options: Namespace) -> None:
     from onesense.labels.progress import annotators_table, progress_lines
 
     state = status(options.run)
-    if options.json:
-        print_json(state)
-        return
-    print_lines(progress_lines(state))
-    print_lines("Ruling on {task}: {label}".format(**ruling) for ruling in state["rulings"])
-    if state["annotators"]:
-        print_table("Annotators", annotators_table(state))
+    rulings = ("Ruling on {task}: {label}".format(**ruling) for ruling in state["rulings"])
+    people = [("Annotators", annotators_table(state))] if state["annotators"] else []
+    show(options, state, *progress_lines(state), *rulings, *people)
 
 
 def _protocol(options: Namespace) -> None:

@@ -1,16 +1,15 @@
 """Commands that show the leaderboard and add to it."""
 
-import sys
 from argparse import Namespace
 
-from onesense.cli import options as flags
-from onesense.cli.terminal import print_json, print_lines
+import onesense
+from onesense.cli import flags
+from onesense.cli.terminal import note, print_json, show
 
 
 def add_commands(commands: flags.Commands) -> None:
-    board = flags.add_command(
-        commands, "leaderboard", _leaderboard, "Serve the leaderboard, or export it."
-    )
+    about = "Serve the leaderboard, or export it."
+    board = flags.add_command(commands, "leaderboard", _leaderboard, about)
     board.add_argument(
         "--results",
         metavar="SOURCE",
@@ -19,7 +18,7 @@ def add_commands(commands: flags.Commands) -> None:
     instead = board.add_mutually_exclusive_group()
     instead.add_argument("--export", metavar="DIR", help="write a static Space and stop")
     instead.add_argument("--json", action="store_true", help="print the rows and stop")
-    flags.add_server_flags(board)
+    flags.add(board, *flags.SERVING)
 
     about = "Write a result file for the leaderboard."
     add = flags.add_command(commands, "submit", _submit, about).add_argument
@@ -45,7 +44,7 @@ def _leaderboard(options: Namespace) -> None:
     # Also before serving, so that a mistyped source stops here.
     board = load_board(options.results)
     for skipped in board.skipped:
-        print(f"Skipped {skipped.file}: {skipped.reason}", file=sys.stderr)
+        note(f"Skipped {skipped.file}: {skipped.reason}")
     if options.json:
         print_json({"rows": list(board.records()), "skipped": list(map(vars, board.skipped))})
     elif options.export:
@@ -59,35 +58,17 @@ def _leaderboard(options: Namespace) -> None:
 
 
 def _submit(options: Namespace) -> None:
-    from onesense.leaderboard.submission import submit
-
-    receipt = submit(
-        options.source,
-        options.out,
-        repo=options.repo,
-        models=options.model,
-        test=options.test,
-        examples=options.examples,
-        replace=options.replace,
-    )
-    if options.json:
-        rows = [
-            {
-                "table": row.table,
-                "model": row.model,
-                "strategy": row.conditions.strategy,
-                "judge": row.conditions.judge,
-                "unranked_because": row.unranked_because,
-            }
-            for row in receipt.rows
-        ]
-        print_json({"path": str(receipt.path), "rows": rows, "pull_request": receipt.pull_request})
-        return
-    lines = []
+    receipt, rows, lines = flags.call(onesense.submit, options, models=options.model), [], []
     for row in receipt.rows:
-        verdict = "will not rank" if row.unranked_because else "will rank"
-        lines.append(f"{row.model}, {row.conditions.strategy}, {row.conditions.judge}: {verdict}")
-        lines += [f"  {reason}" for reason in row.unranked_because]
+        strategy, judge, reasons = (
+            row.conditions.strategy,
+            row.conditions.judge,
+            row.unranked_because,
+        )
+        names = {"table": row.table, "model": row.model, "strategy": strategy, "judge": judge}
+        rows.append({**names, "unranked_because": reasons})
+        lines.append(f"{row.model}, {strategy}, {judge}: will {'not rank' if reasons else 'rank'}")
+        lines += [f"  {reason}" for reason in reasons]
     lines.append(f"Result file: {receipt.path}")
     if receipt.pull_request:
         lines.append(f"Pull request: {receipt.pull_request}")
@@ -95,4 +76,5 @@ def _submit(options: Namespace) -> None:
         lines.append(f"{options.repo} has this file already, so no pull request was opened.")
     else:
         lines.append(f"To see it: onesense leaderboard --results {receipt.path.parent}")
-    print_lines(lines)
+    result = {"path": str(receipt.path), "rows": rows, "pull_request": receipt.pull_request}
+    show(options, result, *lines)

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import onesense
-from onesense.cli import options as flags
-from onesense.cli import runs
+from onesense.cli import flags, runs
 from onesense.cli.terminal import print_json
 from onesense.core.errors import OnesenseError
 
@@ -23,11 +22,11 @@ def add_commands(commands: flags.Commands) -> None:
     parser = flags.add_command(commands, "study", _study, about)
     add = parser.add_argument
     add("study", metavar="NAME", help="duplication, expansion, russian, names or tab")
-    add("--out", metavar="RUN", help="the run's folder")
+    flags.add(parser, flags.OUT)
     add("--small", action="store_true", help="a case or two, two seeds and small models")
     add("--estimate", action="store_true", help="print the size and stop")
     add("--json", action="store_true", help="print the report, or the estimate, as JSON")
-    runs.add_choice_flags(parser)
+    flags.add(parser, *flags.CHOICES)
 
 
 def _study(options: Namespace) -> None:
@@ -36,7 +35,7 @@ def _study(options: Namespace) -> None:
         raise OnesenseError("Name the run's folder with --out, or ask for the --estimate alone.")
     # Named here, so that a flag such as --quantize applies to each of the recipe's models.
     options.model = options.model or [model.name for model in recipe.model_choices]
-    request = onesense.study(options.study, runs.request_from(options), small=options.small)
+    request = onesense.study(options.study, flags.request_from(options), small=options.small)
     process = flags.runtime_from(options).process
     if process.rank == 0:
         size = onesense.estimate(request)

@@ -4,12 +4,14 @@ import json
 import os
 import re
 import sys
+from argparse import Namespace
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal, TextIO
+from typing import Literal, TextIO
 
-if TYPE_CHECKING:
-    from onesense.core.text_table import TextTable
+from onesense.core.text_table import Cell, TextTable
 
+# A line, or a table under its title.
+Block = str | tuple[str, TextTable]
 _UNWRAPPED_WIDTH = 1000
 _GAP = 2
 
@@ -40,12 +42,32 @@ def print_json(value: object) -> None:
     print(json.dumps(value))
 
 
-def print_lines(lines: Iterable[str]) -> None:
-    for line in lines:
-        print(_printable(line))
+def show(options: Namespace, result: object, *blocks: Block) -> None:
+    """Print a command's result as JSON if that was asked for, and otherwise as `blocks`."""
+    if options.json:
+        print_json(result)
+    else:
+        print_blocks(*blocks)
 
 
-def print_table(title: str, table: "TextTable") -> None:
+def print_blocks(*blocks: Block) -> None:
+    for block in blocks:
+        if isinstance(block, str):
+            print(_printable(block))
+        else:
+            _print_table(*block)
+
+
+def table(title: str, headers: list[str], rows: Iterable[Iterable[str]], names: int = 1) -> Block:
+    return title, TextTable(headers, [list(map(Cell, row)) for row in rows], names)
+
+
+def note(*lines: str) -> None:
+    """Beside the result, so that stdout holds that alone."""
+    print(*lines, sep="\n", file=sys.stderr)
+
+
+def _print_table(title: str, table: TextTable) -> None:
     """Figures that do not fit beside each other go on in further tables."""
     from rich import box
     from rich.console import Console
@@ -60,17 +82,12 @@ def print_table(title: str, table: "TextTable") -> None:
             side: Literal["left", "right"] = "left" if index < table.name_columns else "right"
             shown.add_column(Text(_printable(table.headers[index])), justify=side, overflow="fold")
         for row in table.rows:
-            cells = (row[index] for index in columns)
-            shown.add_row(
-                *(
-                    Text.assemble(_printable(c.text), (c.detail and f"\n{c.detail}", "dim"))
-                    for c in cells
-                )
-            )
+            cells = [(_printable(row[index].text), row[index].detail) for index in columns]
+            shown.add_row(*(Text.assemble(text, (d and f"\n{d}", "dim")) for text, d in cells))
         console.print(shown)
 
 
-def _column_groups(table: "TextTable", room: int) -> list[list[int]]:
+def _column_groups(table: TextTable, room: int) -> list[list[int]]:
     widths = [
         _GAP + max(len(header), *(len(part) for row in table.rows for part in row[index]), 0)
         for index, header in enumerate(table.headers)

@@ -18,8 +18,6 @@ from onesense.prompts.rewriting_options import needed_parts
 from onesense.runs.spec import Spec
 
 _PLAIN_WORD = re.compile(r"[\w-]{1,30}")
-
-
 TEXT_CHARACTERS = 600
 
 
@@ -30,11 +28,7 @@ def _printable(text: str) -> str:
 
 
 Name = Annotated[str, Field(max_length=NAME_CHARACTERS), AfterValidator(_printable)]
-
-
 Text = Annotated[str, Field(max_length=TEXT_CHARACTERS), AfterValidator(_printable)]
-
-
 Setting = bool | int | float | Text
 
 

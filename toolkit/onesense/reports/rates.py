@@ -1,20 +1,34 @@
-"""Rates over a set of rows."""
+"""What a set of rows adds up to: its rates, and which senses it draws."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from statistics import fmean
 from typing import cast
 
-from onesense.core.nouns import Case
+from onesense.core.nouns import DUPLICATE, Case
 from onesense.labels.verdicts import HUMAN
-from onesense.reports.shapes import ObservedRate, Summary
+from onesense.reports.shapes import Diversity, Names, ObservedRate, Summary, WordSenses
 from onesense.runs.store import Row
 from onesense.runs.views import JudgeView, group_rows
 from onesense.stats.intervals import rate
-from onesense.stats.metrics import METRICS, Outcome, is_miss, outcomes
+from onesense.stats.metrics import (
+    METRICS,
+    NO_DUPLICATE,
+    Outcome,
+    is_miss,
+    normalised_entropy,
+    outcomes,
+    rival_senses,
+    sense_name,
+    word_of,
+)
 
 COUNTS = ("images", "unscored", "failed", "pending", "truncated")
 RARE_COUNTS = ("negative_prompt_ignored", "revised", "disputed")
+# A handful of images cannot spread evenly over a word's senses, however fair the model is.
+LEAST_IMAGES = 5
 
 
 @dataclass
@@ -103,3 +117,39 @@ def joined_by_case(parts: Sequence[Tally]) -> list[Tally]:
         for name in ("counts", "findings", "hits", "totals", "rated_images", "unsettled"):
             getattr(whole, name).update(getattr(part, name))
     return list(joined.values())
+
+
+def word_senses(names: Names, parts: Iterable[Tally]) -> Iterator[WordSenses]:
+    """A model that always draws the same sense has a perfect HDR and is biased.
+
+    A word's prompts count together, but those that mean something in particular count apart.
+    """
+    images: Counter[tuple[str, bool]] = Counter()
+    seen: dict[tuple[str, bool], Counter[str]] = defaultdict(Counter)
+    for part in parts:
+        by_word = group_rows(rival_senses(part.case), partial(word_of, part.case))
+        for (shown, meant), count in part.findings.items():
+            if shown in ({DUPLICATE}, {NO_DUPLICATE}):
+                continue
+            for word, senses in by_word.items():
+                images[word, bool(meant)] += count
+                found = {sense_name(sense) for sense in senses if sense.id in shown}
+                every = dict.fromkeys(map(sense_name, senses))
+                seen[word, bool(meant)].update({name: count * (name in found) for name in every})
+    for (word, is_meant), counts in seen.items():
+        total, entropy = images[word, is_meant], normalised_entropy(counts.values())
+        yield {
+            **names,
+            "word": word,
+            "meant": is_meant,
+            "images": total,
+            "shares": {sense: round(100 * count / total, 4) for sense, count in counts.items()},
+            "entropy": None if entropy is None else round(entropy, 4),
+        }
+
+
+def diversity(names: Names, words: Sequence[WordSenses]) -> Iterator[Diversity]:
+    """Over the words whose sense the model was free to choose. Nothing, if there are none."""
+    free = (word for word in words if not word["meant"] and word["images"] >= LEAST_IMAGES)
+    if entropies := [word["entropy"] for word in free if word["entropy"] is not None]:
+        yield {**names, "words": len(entropies), "entropy": round(fmean(entropies), 4)}

@@ -1,8 +1,7 @@
 """What checking each image and drawing again would deliver, replayed on a run's own seeds."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from math import comb
 from typing import cast
 
@@ -10,11 +9,11 @@ from onesense.checks.redrawing import TRIES
 from onesense.labels.audit import Audit
 from onesense.labels.tasks import Item, item_of
 from onesense.labels.verdicts import HUMAN
-from onesense.reports.shapes import Names, Rate, Redraws
+from onesense.reports.shapes import Names, Redraws, as_rate
 from onesense.runs.store import Row
 from onesense.runs.views import JudgeView, group_rows
 from onesense.stats.intervals import rate
-from onesense.stats.metrics import outcomes, ranked_senses
+from onesense.stats.metrics import ranked_senses
 
 
 def delivery_chances(passed: int, failed: int) -> tuple[list[float], float]:
@@ -36,14 +35,13 @@ def redraws(
     People's labels, where there are some, correct the count of duplicates. The judge still
     chooses the image, as it does in the guard.
     """
-    verdicts = ((row, _is_duplicate(row, view)) for row in rows)
-    scored = (row for row, is_duplicate in verdicts if is_duplicate is not None)
+    scored = (row for row in rows if _is_duplicate(row, view) is not None)
     requests = group_rows(scored, lambda row: (row.model, row.case.id, row.prompt.intended))
     enough = [group for group in requests.values() if len(group) >= TRIES]
     if not (replayed := [row for group in enough for row in group]):
         return
-    delivered: dict[Item, float] = {}
-    left: dict[str, float] = {}
+    delivered: dict[Item, float] = defaultdict(float)
+    left: dict[str, float] = defaultdict(float)
     draws = 0.0
     for group in enough:
         passed = [row for row in group if not view.missed(row)]
@@ -51,9 +49,8 @@ def redraws(
         chances, mean_draws = delivery_chances(len(passed), len(failed))
         draws += mean_draws * len(group)
         for row, chance in zip(passed + failed, chances, strict=True):
-            item, share = cast(Item, item_of(row)), chance * len(group)
-            delivered[item] = delivered.get(item, 0) + share
-            left[row.case.id] = left.get(row.case.id, 0) + share * bool(_is_duplicate(row, view))
+            delivered[cast(Item, item_of(row))] += (share := chance * len(group))
+            left[row.case.id] += share * bool(_is_duplicate(row, view))
     images = Counter(row.case.id for row in replayed)
     found = Counter(row.case.id for row in replayed if _is_duplicate(row, view))
     totals = list(images.values())
@@ -64,26 +61,23 @@ def redraws(
         "tries": TRIES,
         "images": len(replayed),
         "draws": round(draws / len(replayed), 4),
-        "before": cast(Rate, asdict(before)),
-        "after": cast(Rate, asdict(after)),
+        "before": as_rate(before),
+        "after": as_rate(after),
         "labelled": 0,
     }
     if any(row.scores(HUMAN) for row in replayed):
         from onesense.labels.corrected import correct_rows  # SciPy is slow to import.
 
-        plain, checked = (correct_rows(replayed, audit, view, w) for w in (None, delivered))
+        plain, checked = (correct_rows(replayed, audit, view, w) for w in (None, dict(delivered)))
         if "hdr" in plain and "hdr" in checked:
-            result["before"], result["after"] = (
-                cast(Rate, asdict(rates["hdr"].estimate)) for rates in (plain, checked)
-            )
+            result["before"] = as_rate(plain["hdr"].estimate)
+            result["after"] = as_rate(checked["hdr"].estimate)
             result["labelled"] = plain["hdr"].labels
     yield result
 
 
 def _is_duplicate(row: Row, view: JudgeView) -> bool | None:
-    if (shown := view.shown(row)) is None:
-        return None
-    return next((o.hit for o in outcomes(row.case, shown, ()) if o.metric == "hdr"), None)
+    return next((outcome.hit for outcome in view.outcomes(row) if outcome.metric == "hdr"), None)
 
 
 def _worth(row: Row, view: JudgeView) -> float:

@@ -3,36 +3,24 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import cast
 
 from onesense.core.errors import OnesenseError, unknown
-from onesense.judges import Accuracy, measured_accuracy
+from onesense.judges import measured_accuracy
 from onesense.labels.aggregation import DISPUTED, NOT_AGGREGATED
 from onesense.labels.audit import Audit, load_audit
 from onesense.labels.verdicts import HUMAN
 from onesense.labels.weighting import rated_views, sampling_audit
 from onesense.reports.advice import Trial, advise
 from onesense.reports.differences import differences, trusted
-from onesense.reports.rates import Tally, joined_by_case, summarise, tallies
+from onesense.reports.rates import Tally, diversity, joined_by_case, summarise, tallies, word_senses
 from onesense.reports.redraws import redraws
 from onesense.reports.rendering.answer import answer
 from onesense.reports.rendering.presentation import by_lead_judge, case_name, model_name
-from onesense.reports.senses import diversity, word_senses
-from onesense.reports.shapes import (
-    Corrected,
-    Flagged,
-    JudgeError,
-    JudgeFacts,
-    Names,
-    Rate,
-    Redraws,
-    Report,
-    StoppedEarly,
-)
+from onesense.reports.shapes import Corrected, Flagged, JudgeFacts, Names, Redraws, Report, as_rate
 from onesense.runs.spec import Spec
-from onesense.runs.status import Problem, problems
+from onesense.runs.status import Problem, commonest, problems
 from onesense.runs.store import Row, Run, open_run
 from onesense.runs.views import JudgeView, group_rows
 from onesense.stats.intervals import rate
@@ -45,8 +33,11 @@ TARGET_WIDTH = 5.0
 def report(folder: str | Path, *, width: float = TARGET_WIDTH, judge: str | None = None) -> Report:
     """The answer in words, then rates by model, strategy and judge, by case and by type.
 
-    The answer rests on `judge`: by default the audited one, or the one that scored most images.
-    An audited run also has corrected rates, with the labels that an interval `width` needs.
+    Args:
+        folder: The run.
+        width: In an audited run, count the labels that an interval this many points wide needs.
+        judge: The one behind the answer: by default the audited one, or the one that scored most
+            images.
     """
     run = open_run(folder)
     return run_report(run, list(run.rows()), width, judge)
@@ -88,11 +79,13 @@ def run_report(run: Run, rows: Sequence[Row], width: float, judge: str | None = 
             case.id for case in cases if case.type == "prompt" and len(case.readings) == 1
         ],
         "cannot_duplicate": sorted(words - {word_of(c, r) for c in cases for r in rival_senses(c)}),
-        "stopped_early": _stopped_early(spec),
+        "stopped_early": None,
         "ignores_seeds": [name for name, model in spec.models.items() if model.ignores_seeds],
         "warnings": _warnings(rows),
         "problems": [p for p in problems(rows) if p["cause"] not in (DISPUTED, NOT_AGGREGATED)],
     }
+    if spec.seeds_drawn < len(spec.seeds):
+        result["stopped_early"] = {"drawn": spec.seeds_drawn, "planned": len(spec.seeds)}
     _add_rates(result, spec, rows, views)
     if judge not in {view.judge for view in views}:  # An audit's labels enter as corrections.
         judge = None
@@ -108,7 +101,9 @@ def run_report(run: Run, rows: Sequence[Row], width: float, judge: str | None = 
 
 def _add_rates(result: Report, spec: Spec, rows: Sequence[Row], views: Sequence[JudgeView]) -> None:
     real: dict[tuple[str, str | None], list[list[Tally]]] = defaultdict(list)
-    for (model, strategy), group in _by_model_and_strategy(rows).items():
+    for (model, strategy), group in group_rows(
+        rows, lambda r: (r.model, r.prompt.strategy)
+    ).items():
         for view in views:
             names, parts = _names(spec, model, strategy, view.judge), tallies(group, view)
             result["results"].append({**names, **summarise(parts)})
@@ -165,10 +160,6 @@ def _pooled_names(models: int, strategy: str, judge: str | None) -> Names:
     return {"model": f"all {models} models", "control": False, "strategy": strategy, "judge": judge}
 
 
-def _by_model_and_strategy(rows: Sequence[Row]) -> dict[tuple[str, str], list[Row]]:
-    return group_rows(rows, lambda row: (row.model, row.prompt.strategy))
-
-
 def _names(spec: Spec, model: str, strategy: str, judge: str | None) -> Names:
     control = spec.models[model].is_control
     return {"model": model, "control": control, "strategy": strategy, "judge": judge}
@@ -181,33 +172,27 @@ def _corrected(spec: Spec, rows: Sequence[Row], audit: Audit, width: float) -> l
 
 
 def _judge_facts(spec: Spec, name: str, audit: Audit | None) -> JudgeFacts:
-    measured = measured_accuracy(spec.judges[name])
-    command: str | None = f"onesense audit RUN --judge {shlex.quote(name)}"
-    if name == HUMAN or (audit and audit.judge != name):  # A run has one audit, of one judge.
-        command = None
-    return {"measured": measured and _judge_error(measured), "correct_with": command}
-
-
-def _judge_error(measured: Accuracy) -> JudgeError:
-    return {
-        "found": cast(Rate, asdict(rate([measured.found], [measured.duplicates]))),
-        "false_alarms": cast(Rate, asdict(rate([measured.false_alarms], [measured.others]))),
-        "images": measured.duplicates + measured.others,
-        "duplicates": measured.duplicates,
-        "data": measured.data,
-    }
+    facts: JudgeFacts = {"measured": None, "correct_with": None}
+    if measured := measured_accuracy(spec.judges[name]):
+        facts["measured"] = {
+            "found": as_rate(rate([measured.found], [measured.duplicates])),
+            "false_alarms": as_rate(rate([measured.false_alarms], [measured.others])),
+            "images": measured.duplicates + measured.others,
+            "duplicates": measured.duplicates,
+            "data": measured.data,
+        }
+    if name != HUMAN and not (audit and audit.judge != name):  # A run has one audit, of one judge.
+        facts["correct_with"] = f"onesense audit RUN --judge {shlex.quote(name)}"
+    return facts
 
 
 def _warnings(rows: Sequence[Row]) -> list[Problem]:
     """What went less than well without costing an image, commonest first."""
-    found: Counter[tuple[str, str]] = Counter()
+    found = []
     for row in rows:
-        for warning in row.prompt.warnings:
-            found["rewrite", warning] += 1
-        for verdict in row.verdicts.values():
-            for warning in verdict.warnings:
-                found["judge", warning] += 1
-    return [{"stage": s, "cause": cause, "count": n} for (s, cause), n in found.most_common()]
+        found += [("rewrite", warning) for warning in row.prompt.warnings]
+        found += [("judge", w) for verdict in row.verdicts.values() for w in verdict.warnings]
+    return commonest(found)
 
 
 def _busiest_judge(spec: Spec, result: Report) -> str | None:
@@ -216,12 +201,6 @@ def _busiest_judge(spec: Spec, result: Report) -> str | None:
     for row in result["results"]:
         scored[row["judge"]] += row["images"] - row["unscored"] + row["disputed"]
     return max(spec.judges, key=lambda judge: (scored[judge], judge == HUMAN), default=None)
-
-
-def _stopped_early(spec: Spec) -> StoppedEarly | None:
-    if spec.rounds and spec.rounds.drawn < len(spec.seeds):
-        return {"drawn": spec.rounds.drawn, "planned": len(spec.seeds)}
-    return None
 
 
 def _flagged(spec: Spec, rows: Sequence[Row]) -> Flagged:

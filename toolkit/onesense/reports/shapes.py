@@ -1,8 +1,10 @@
 """The shape of a report, which is also that of its JSON. Rates are percentages."""
 
-from typing import Generic, NotRequired, TypedDict, TypeVar
+from dataclasses import asdict
+from typing import Generic, NotRequired, TypedDict, TypeVar, cast
 
 from onesense.runs.status import Problem
+from onesense.stats.intervals import Estimate
 
 Figure = TypeVar("Figure")
 
@@ -13,6 +15,10 @@ class Rate(TypedDict):
     value: float
     low: float
     high: float
+
+
+def as_rate(estimate: Estimate) -> Rate:
+    return cast(Rate, asdict(estimate))
 
 
 class ObservedRate(Rate):

@@ -26,7 +26,11 @@ Settings = dict[str, object]
 
 
 def config(folder: str | Path) -> str:
-    """YAML for `onesense run --config`, which asks for this run again with its models pinned."""
+    """YAML for `onesense run --config`, which asks for this run again with its models pinned.
+
+    Args:
+        folder: The run.
+    """
     spec = open_run(folder).spec
     drawn = {label: model for label, model in spec.models.items() if model.source != IMPORTED}
     if not drawn:
@@ -49,7 +53,7 @@ def config(folder: str | Path) -> str:
 def _caveats(spec: Spec) -> Iterator[str]:
     if any(model.source == IMPORTED for model in spec.models.values()):
         yield "The run's imported images are not repeated."
-    if spec.rounds and spec.rounds.drawn < len(spec.seeds):
+    if spec.seeds_drawn < len(spec.seeds):
         yield "The run stopped early. This asks for all of its seeds."
     clarifier = spec.rewriting.clarifier
     if clarifier and clarifier.shots and clarifier.shots != read_shots(None, clarifier.mode):
@@ -78,12 +82,9 @@ def _model(label: str, model: ModelSpec) -> Settings:
         name = f"{model.source}:{weights.name}"
     settings = {part.name: getattr(model, part.name, None) for part in fields(Model)}
     settings |= {"base": _pinned(model.base), "lora": _pinned(model.lora), "label": label}
-    return (
-        {"model": name}
-        | settings
-        | _served("model", weights)
-        | {"model_quantize": None, "quantize": weights and weights.quantize}
-    )
+    # A model's own flag is plain --quantize.
+    quantize = {"model_quantize": None, "quantize": weights and weights.quantize}
+    return {"model": name} | settings | _served("model", weights) | quantize
 
 
 def _judge(label: str, judge: JudgeSpec) -> Settings:
@@ -94,10 +95,8 @@ def _judge(label: str, judge: JudgeSpec) -> Settings:
 
 
 def _rewriting(spec: Spec) -> Settings:
-    parts, clarifier = vars(spec.rewriting), spec.rewriting.clarifier
-    settings: Settings = {
-        n: _pinned(part) for n, part in parts.items() if isinstance(part, Weights)
-    }
+    parts, clarifier = vars(spec.rewriting).items(), spec.rewriting.clarifier
+    settings: Settings = {name: _pinned(part) for name, part in parts if isinstance(part, Weights)}
     if spec.rewriting.lm and spec.rewriting.translator == spec.rewriting.lm:
         settings["translator"] = "lm"
     if (expansion := spec.rewriting.expansion) and not expansion.english.examples:

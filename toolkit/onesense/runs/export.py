@@ -1,8 +1,9 @@
 """One plain record for each image of a run."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from onesense.core.nouns import DUPLICATE
 from onesense.runs.store import Row, open_run
@@ -49,7 +50,12 @@ class ExportedImage(TypedDict):
 
 
 def export(folder: str | Path, *, include_missing: bool = False) -> Iterator[ExportedImage]:
-    """Each image's record. `include_missing` adds the failed and pending ones, with no `path`."""
+    """Each image's record.
+
+    Args:
+        folder: The run.
+        include_missing: Add the failed and pending images, which have no `path`.
+    """
     run = open_run(folder)
     views = judge_views(run.spec)
     for row in run.rows():
@@ -70,10 +76,7 @@ def _record(row: Row, views: Sequence[JudgeView], *, control: bool) -> ExportedI
         "negative_prompt": row.prompt.negative_prompt,
         "negative_prompt_ignored": bool(image and image.negative_prompt_ignored),
         "revised_prompt": image.revised_prompt if image else None,
-        "dialogue": [
-            {"question": turn.question, "answer": turn.answer, "yes": turn.yes}
-            for turn in row.prompt.dialogue
-        ],
+        "dialogue": [cast(ExportedTurn, asdict(turn)) for turn in row.prompt.dialogue],
         "path": row.path,
         "rank": image.rank if image else None,
         "source": image.origin.file if image and image.origin else None,

@@ -19,8 +19,8 @@ from onesense.core.pictures import is_black, read_picture
 from onesense.core.progress import progress
 from onesense.core.vocabulary import Vocabulary, VocabularySource
 from onesense.models.generators import BLANK, IMPORTED, ModelSpec
-from onesense.runs.cases import stored_version, vocabulary_for
 from onesense.runs.plan import image_path
+from onesense.runs.request import stored_version, vocabulary_for
 from onesense.runs.sources import FOLDER_NAMES, SourceImage, list_source
 from onesense.runs.spec import Spec
 from onesense.runs.store import Run, open_if_run

@@ -54,8 +54,7 @@ def slots(spec: Spec) -> Iterator[Slot]:
 
 
 def count_slots(spec: Spec) -> int:
-    seeds = spec.rounds.drawn if spec.rounds else len(spec.seeds)
-    return sum(1 for _ in _variants(spec)) * seeds
+    return sum(1 for _ in _variants(spec)) * spec.seeds_drawn
 
 
 def _variants(spec: Spec) -> Iterator[tuple[Case, str, str | None]]:

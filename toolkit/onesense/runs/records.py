@@ -9,21 +9,14 @@ from copy import copy
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, BinaryIO, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from onesense.core.nouns import ImageRecord
+from onesense.core.nouns import ImageRecord, Prompt, Verdict
 
 logger = logging.getLogger(__name__)
-
-
-class _Outcome(Protocol):
-    @property
-    def error(self) -> str | None: ...
-
-
-Record = TypeVar("Record", bound=_Outcome)
+Record = TypeVar("Record", bound=Prompt | ImageRecord | Verdict)
 
 
 class DamagedLine(NamedTuple):

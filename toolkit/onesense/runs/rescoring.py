@@ -10,7 +10,14 @@ from onesense.runs.store import Run, open_run
 
 
 def rescore(folder: str | Path, judge: str, threshold: float, *, label: str | None = None) -> str:
-    """Add a judge that applies `threshold` to what `judge` has stored, and return its label."""
+    """Add a judge that reads stored answers with another threshold, and return its label.
+
+    Args:
+        folder: The run.
+        judge: The label of the judge whose answers are read again.
+        threshold: The score from which a reading counts as shown.
+        label: The new judge's. The default is JUDGE@THRESHOLD.
+    """
     label = label or f"{judge}@{threshold:g}"
     add_rescored_judge(open_run(folder), judge, threshold, label)
     return label

@@ -43,8 +43,7 @@ def finished_rounds(run: Run, runtime: Runtime, last: int) -> Iterator[list[Row]
 
     Where the other processes fall silent or never came, this one does their shares too.
     """
-    assert run.spec.rounds
-    kept, asked, given, process = ModelCache(), run.spec.rounds.drawn, 0, runtime.process
+    kept, asked, given, process = ModelCache(), run.spec.seeds_drawn, 0, runtime.process
     # A batch holds seeds of one prompt, and those are spread over the processes.
     batch = runtime.batch_size * process.count if runtime.batch_size > 1 else 1
     others = _Others(run, process)
@@ -108,29 +107,24 @@ def by_round(spec: Spec, rows: Sequence[Row]) -> list[list[Row]]:
 
 
 def _work(run: Run, runtime: Runtime, kept: ModelCache) -> None:
-    assert run.spec.rounds
     try:
         stages.rewrite_prompts(run, runtime, kept)
         stages.generate_images(run, runtime, list(run.spec.models), kept)
         stages.judge_images(run, runtime, run.spec.model_judges, kept)
     except KeepsFailingError:
-        _store(run, run.spec.rounds.drawn)  # So that the run shows those failures.
+        _store(run, run.spec.seeds_drawn)  # So that the run shows those failures.
         raise
 
 
 def _finished(run: Run) -> list[list[Row]]:
-    judges = set(run.spec.model_judges)
-
-    def is_finished(rows: list[Row]) -> bool:
-        return all(row.error or (row.path and judges <= row.verdicts.keys()) for row in rows)
-
     drawn = [row for row in run.rows() if run.spec.models[row.model].source != IMPORTED]
-    return list(takewhile(is_finished, by_round(run.spec, drawn)))
+    judges, rounds = run.spec.model_judges, by_round(run.spec, drawn)
+    return list(takewhile(lambda rows: all(row.is_finished(judges) for row in rows), rounds))
 
 
 def _store(run: Run, finished: int) -> None:
     stored = open_run(run.folder)
-    if stored.spec.rounds and stored.spec.rounds.drawn < finished:
+    if stored.spec.rounds and stored.spec.seeds_drawn < finished:
         stored.save_spec(_with_rounds(stored.spec, finished))
 
 

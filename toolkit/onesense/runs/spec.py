@@ -80,14 +80,17 @@ class Spec:
         return [case for case in self.cases if self.include_flagged or not case.flags]
 
     @property
+    def seeds_drawn(self) -> int:
+        """For each case. It is fewer than `seeds` in a run that stopped early."""
+        return self.rounds.drawn if self.rounds else len(self.seeds)
+
+    @property
     def model_judges(self) -> list[str]:
         """The judges that a stage can run. The others are people, or rescore one of these."""
         return [name for name, j in self.judges.items() if j.weights and not j.rescored_from]
 
     def seeds_of(self, case: Case) -> Sequence[int]:
-        return (
-            sorted(self.rounds.seeds_of(case)[: self.rounds.drawn]) if self.rounds else self.seeds
-        )
+        return sorted(self.rounds.seeds_of(case)[: self.seeds_drawn]) if self.rounds else self.seeds
 
     def strategy(self, name: str) -> StrategySpec:
         if name in STRATEGIES.built_in and name not in self.own_strategies:

@@ -34,6 +34,9 @@ def status(folder: str | Path) -> Status:
     """Counts for each stage's model or judge, and each cause of failure. Nothing is written.
 
     A request whose prompt failed is not counted in the later stages, nor a failed image in judging.
+
+    Args:
+        folder: The run.
     """
     run = open_run(folder)
     rows, files, judges = list(run.rows()), run.image_files(), run.spec.model_judges
@@ -47,10 +50,8 @@ def status(folder: str | Path) -> Status:
         for verdict in (row.verdicts.get(judge) for row in rows if not row.error):
             counts["judge", judge][_state(verdict.error, True) if verdict else "pending"] += 1
     stages = [
-        StageCounts(
-            stage=stage, name=name, done=n["done"], failed=n["failed"], pending=n["pending"]
-        )
-        for (stage, name), n in counts.items()
+        StageCounts(stage=s, name=name, done=n["done"], failed=n["failed"], pending=n["pending"])
+        for (s, name), n in counts.items()
     ]
     written = [log.stat().st_mtime for log in run.folder.glob("records/*/*.jsonl")]
     last = datetime.fromtimestamp(max(written), UTC) if written else None
@@ -64,17 +65,17 @@ def status(folder: str | Path) -> Status:
 
 def problems(rows: Iterable[Row]) -> list[Problem]:
     """Each cause of failure with the number of requested images that it cost, commonest first."""
-    causes: Counter[tuple[str, str]] = Counter()
+    causes = []
     for row in rows:
-        if row.error:
-            causes["rewrite" if row.prompt.error else "generate", row.error] += 1
-        for verdict in row.verdicts.values():
-            if verdict.error:
-                causes["judge", verdict.error] += 1
-    return [
-        {"stage": stage, "cause": cause, "count": count}
-        for (stage, cause), count in causes.most_common()
-    ]
+        causes.append(("rewrite" if row.prompt.error else "generate", row.error))
+        causes += [("judge", verdict.error) for verdict in row.verdicts.values()]
+    return commonest(causes)
+
+
+def commonest(causes: Iterable[tuple[str, str | None]]) -> list[Problem]:
+    """Counts each stage's causes."""
+    counts = Counter(causes).most_common()
+    return [{"stage": stage, "cause": cause, "count": n} for (stage, cause), n in counts if cause]
 
 
 def _state(error: str | None, done: bool) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,17 +48,26 @@ class Row:
     def meant(self) -> tuple[str, ...]:
         return (self.prompt.intended,) if self.prompt.intended else self.case.meant
 
+    def is_finished(self, judges: Iterable[str]) -> bool:
+        return bool(self.error or (self.path and all(judge in self.verdicts for judge in judges)))
+
     def scores(self, judge: str | None) -> dict[str, float] | None:
         verdict = self.verdicts.get(judge or "")
         return verdict.scores if verdict and not verdict.error else None
 
 
 class Run:
-    """A run's folder, as `plan`, `run`, `rewrite`, `generate` and `judge` return it.
+    """A run's folder, as `plan`, `run`, each stage and `import_images` return it.
 
-    `spec` is what the run asks for. `rows()` yields every requested image, made or not, with its
-    `case`, `model`, `prompt`, `path`, `error` and `scores(judge)`. `file(row.path)` is where the
-    image lies. `is_complete(judged=True)` says whether no work is left.
+    Attributes:
+        folder: Where it is. `report`, `export` and the other readers take this.
+        spec: What the run asks for: its `cases`, `strategies`, `seeds`, `models` and `judges`.
+
+    Methods:
+        rows(): Every requested image, made or not. A row has its `case`, `model` and `prompt`,
+            the image's `path` or the `error` that cost it, and `scores(judge)` by reading.
+        file(path): Where a row's `path` lies on disk.
+        is_complete(judged=True): Whether no work is left. A recorded failure counts as done.
     """
 
     folder: Path
@@ -81,7 +90,7 @@ class Run:
     def save_spec(self, spec: Spec) -> None:
         """Store `spec`, keeping whatever another command has added since this one read it."""
         path = self.folder / _SPEC_FILE
-        stored = _read_spec(path) if path.exists() else None
+        stored = read_versioned(path, Spec, FORMAT) if path.exists() else None
         merged = (joined(self.spec, spec, stored) if stored else spec).with_current_libraries()
         if merged != stored:
             write_atomically(path, TypeAdapter(Spec).dump_json(merged, indent=1))
@@ -119,8 +128,8 @@ class Run:
         return self.folder / relative
 
     def is_complete(self, *, judged: bool) -> bool:
-        judges = set(self.spec.model_judges if judged else ())
-        return all(row.error or (row.path and judges <= row.verdicts.keys()) for row in self.rows())
+        judges = self.spec.model_judges if judged else ()
+        return all(row.is_finished(judges) for row in self.rows())
 
     def rows(self, *, with_verdicts: bool = True) -> Iterator[Row]:
         """Every requested image, made or not, in an order that the spec alone decides."""
@@ -150,7 +159,9 @@ class Run:
         """By image and case, then by judge. An image that came out anew loses its old verdicts."""
         verdicts: dict[tuple[str, str], dict[str, Verdict]] = defaultdict(dict)
         # In order of judge, and those that name no checksum first, so that the others win.
-        for verdict in sorted(self.verdicts.read().values(), key=_judge_and_checksum):
+        for verdict in sorted(
+            self.verdicts.read().values(), key=lambda v: (v.judge, bool(v.checksum))
+        ):
             image = images.get(verdict.image)
             if image and _is_about(verdict, image):
                 verdicts[verdict.image, verdict.case][verdict.judge] = verdict
@@ -167,20 +178,12 @@ def _is_about(verdict: Verdict, image: ImageRecord) -> bool:
     return verdict.checksum == image.checksum if verdict.checksum else not image.first_checksum
 
 
-def _judge_and_checksum(verdict: Verdict) -> tuple[str, bool]:
-    return verdict.judge, verdict.checksum is not None
-
-
-def _read_spec(path: Path) -> Spec:
-    return read_versioned(path, Spec, FORMAT)
-
-
 def open_run(folder: str | Path) -> Run:
     """Open an existing run. Nothing is loaded or written."""
     path = Path(folder) / _SPEC_FILE
     if not path.is_file():
         raise OnesenseError(f"{folder} is not a run: it has no {_SPEC_FILE}.")
-    run = Run(Path(folder), _read_spec(path))
+    run = Run(Path(folder), read_versioned(path, Spec, FORMAT))
     run.spec = replace(run.spec, own_strategies=_inferred_strategies(run) | run.spec.own_strategies)
     return run
 

@@ -26,9 +26,12 @@ class Verification(TypedDict):
 
 
 def verify(folder: str | Path, *, repair: bool = True) -> Verification:
-    """Check every record and image. With `repair`, what is damaged moves to `damaged/`.
+    """Check every record and image.
 
-    The run then lacks it, so the next `run` makes it again, or the next `import` if it came so.
+    Args:
+        folder: The run.
+        repair: Move what is damaged to `damaged/`. The run then lacks it, so the next `run` makes
+            it again, or the next `import` if it came so.
     """
     run = open_run(folder)
     damage = list(_damaged_records(run, repair))
@@ -49,11 +52,7 @@ def _damaged_records(run: Run, repair: bool) -> Iterator[Damage]:
     for log in (run.prompts, run.drafts, run.images, run.verdicts):
         for path, number, offset, line in log.damaged_lines():
             name = path.relative_to(run.folder).as_posix()
-            yield {
-                "file": name,
-                "cause": f"line {number} is not a record",
-                "redone_by": "run",
-            }
+            yield {"file": name, "cause": f"line {number} is not a record", "redone_by": "run"}
             if repair:
                 write_atomically(run.file(f"{SET_ASIDE}/{path.stem}-line-{number}.txt"), line)
                 # Blanked in place, since the file's writer may still be appending to it.

@@ -8,8 +8,9 @@ from typing import TypeVar
 from onesense.core.nouns import Prompt
 from onesense.runs.spec import Spec
 from onesense.runs.store import Row
-from onesense.stats.metrics import Outcome, asked_outcomes, duplicate_score, is_miss, shown_readings
+from onesense.stats.metrics import Outcome, duplicate_score, is_miss, outcomes, shown_readings
 
+Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -28,6 +29,10 @@ class JudgeView:
         shown = self.shown(row)
         return None if shown is None else is_miss(row.case, shown, row.meant)
 
+    def outcomes(self, row: Row) -> list[Outcome]:
+        shown = self.shown(row)
+        return [] if shown is None else list(outcomes(row.case, shown, row.meant))
+
     def duplicate(self, row: Row) -> float | None:
         """Higher is more likely a duplicate. None where the prompt has no homonym."""
         scores = row.scores(self.judge)
@@ -38,22 +43,25 @@ class JudgeView:
         return 0.0 if score is None and has_senses else score
 
     def asked(self, row: Row, prompt: Prompt) -> Iterator[Outcome]:
-        """How the row's image fares on the questions in `prompt`'s dialogue."""
-        return asked_outcomes(prompt, row.verdicts[str(self.judge)].asked, self.threshold)
+        """Whether the judge answers `prompt`'s questions as the user did, which may be "no"."""
+        asked = row.verdicts[str(self.judge)].asked
+        for turn in prompt.dialogue:
+            if turn.yes is not None and turn.question in asked:
+                agrees = (asked[turn.question] >= self.threshold) == turn.yes
+                yield Outcome("faithfulness_asked", prompt.intended, agrees)
 
 
 def judge_views(spec: Spec) -> list[JudgeView]:
-    return [JudgeView(name, judge.threshold) for name, judge in spec.judges.items()] or [
-        JudgeView(None, 1)
-    ]
+    views = [JudgeView(name, judge.threshold) for name, judge in spec.judges.items()]
+    return views or [JudgeView(None, 1)]
 
 
 def judge_view(spec: Spec, judge: str | None) -> JudgeView:
     return next(view for view in judge_views(spec) if view.judge == judge)
 
 
-def group_rows(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
-    groups: dict[Key, list[Row]] = defaultdict(list)
+def group_rows(rows: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = defaultdict(list)
     for row in rows:
         groups[key(row)].append(row)
     return groups

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from onesense.core.nouns import DUPLICATE, Case, Prompt, Reading
+from onesense.core.nouns import DUPLICATE, Case, Reading
 
 NO_DUPLICATE = "no duplicate"
 SENSE_METRICS = ("hdr", "pffr", "single_sense")
@@ -121,13 +121,3 @@ def is_miss(case: Case, shown: set[str], meant: tuple[str, ...]) -> bool:
     wanted = [reading for reading in case.readings if reading.id in meant]
     unmet = {r.group for r in wanted} - {r.group for r in wanted if r.id in shown}
     return failed or (bool(unmet) and shown != {NO_DUPLICATE})
-
-
-def asked_outcomes(
-    prompt: Prompt, asked: Mapping[str, float], threshold: float
-) -> Iterator[Outcome]:
-    """Whether the judge answers the clarifier's questions as the user did, which may be "no"."""
-    for turn in prompt.dialogue:
-        if turn.yes is not None and turn.question in asked:
-            agrees = (asked[turn.question] >= threshold) == turn.yes
-            yield Outcome("faithfulness_asked", prompt.intended, agrees)

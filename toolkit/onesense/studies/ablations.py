@@ -39,7 +39,10 @@ class ShotsAblation(TypedDict):
 def ablate_complexity(
     rewriting: Rewriting = Rewriting(), *, sample: int | None = None, runtime: Runtime | None = None
 ) -> ComplexityAblation:
-    """Scores on the complex prompts and on their simple counterparts (the paper's Table 9)."""
+    """Scores on the complex prompts and on their simple counterparts (the paper's Table 9).
+
+    The arguments are those of `score_questions`.
+    """
     cases = sample_of([case for case in load_benchmark("tab").cases if case.simple], sample)
     rewriter = clarifying_rewriter(rewriting, runtime)
     assert rewriter.spec.clarifier
@@ -58,7 +61,11 @@ def ablate_shots(
     sample: int | None = None,
     runtime: Runtime | None = None,
 ) -> ShotsAblation:
-    """Scores with the first one to six examples of one type (the paper's Tables 10 to 15)."""
+    """Scores with the first one to six examples of one type (the paper's Tables 10 to 15).
+
+    Args:
+        shot_type: The examples' ambiguity type, such as pp. The others are as in `score_questions`.
+    """
     mode = rewriting.mode or "question"
     every = read_shots(rewriting.shots or OWN_SHOTS, mode)
     shots = [shot for shot in every if shot.type == shot_type.casefold()][:_MOST_SHOTS]

@@ -5,29 +5,24 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import TypedDict, cast
 
 from onesense.core.errors import OnesenseError
 from onesense.core.runtime import Runtime
-from onesense.core.text_table import Cell, TextTable
-from onesense.reports.shapes import Rate
+from onesense.reports.shapes import Rate, as_rate
 from onesense.runs.request import Request, prepare_run
 from onesense.runs.rounds import finished_rounds
 from onesense.runs.spec import Spec
 from onesense.runs.store import Row, open_if_run
 from onesense.runs.views import judge_views
-from onesense.stats.metrics import METRICS, outcomes
+from onesense.stats.intervals import Estimate
 from onesense.stats.sequential import Round, RunningMean
 
 logger = logging.getLogger(__name__)
 _DEFAULT_SEEDS = "0-49"
-
-
-class _Figure(NamedTuple):
-    model: str
-    strategy: str
-    judge: str
-    metric: str
+_NAMES = ("model", "strategy", "judge", "metric")
+# A value for each of `_NAMES`.
+_Figure = tuple[str, ...]
 
 
 class PreciseRate(Rate):
@@ -51,9 +46,11 @@ class Precision(TypedDict):
 def run_until_width(
     folder: str | Path, width: float, request: Request | None = None, runtime: Runtime | None = None
 ) -> Precision:
-    """As `run`, but stop once no rate's 95% interval for these cases is over `width` points wide.
+    """As `run`, with its arguments, but stop once every rate is precise enough.
 
-    The request's seeds are the most to draw: by default the run's, or 0-49.
+    Args:
+        width: In points, of the widest 95% interval for the run's cases.
+        request: Its seeds are the most to draw: by default the run's, or 0-49.
     """
     request, runtime = request or Request(), runtime or Runtime()
     if not 0 < width <= 100:
@@ -88,40 +85,20 @@ def run_until_width(
         ),
         "rounds": rounds,
         "images": images,
-        "rates": [_rate(figure, mean) for figure, mean in rates.items()],
+        "rates": [_named(figure, rate) for figure, rate in rates.items()],
     }
-
-
-def precision_table(result: Precision) -> TextTable:
-    rows = [
-        [
-            *map(Cell, (r["model"], r["strategy"], r["judge"], METRICS[r["metric"]])),
-            Cell(f"{r['value']:.1f}"),
-            Cell(f"{r['low']:.1f}–{r['high']:.1f}"),
-        ]
-        for r in result["rates"]
-    ]
-    return TextTable(["Model", "Strategy", "Judge", "Metric", "Rate", "Interval"], rows, 4)
 
 
 def _hits(spec: Spec, rows: Sequence[Row]) -> dict[_Figure, Round]:
     hits: dict[_Figure, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     for view in (view for view in judge_views(spec) if spec.judges[str(view.judge)].weights):
         for row in rows:
-            if (shown := view.shown(row)) is not None:
-                for metric, _, hit in outcomes(row.case, shown, row.meant):
-                    figure = _Figure(row.model, row.prompt.strategy, str(view.judge), metric)
-                    hits[figure][row.case.id].append(hit)
+            for metric, _, hit in view.outcomes(row):
+                figure = row.model, row.prompt.strategy, str(view.judge), metric
+                hits[figure][row.case.id].append(hit)
     return dict(hits)
 
 
-def _rate(figure: _Figure, rate: RunningMean) -> PreciseRate:
-    return {
-        "model": figure.model,
-        "strategy": figure.strategy,
-        "judge": figure.judge,
-        "metric": figure.metric,
-        "value": round(100 * rate.mean, 4),
-        "low": round(100 * rate.low, 4),
-        "high": round(100 * rate.high, 4),
-    }
+def _named(figure: _Figure, rate: RunningMean) -> PreciseRate:
+    interval = as_rate(Estimate.of_shares(rate.mean, rate.low, rate.high))
+    return cast(PreciseRate, {**dict(zip(_NAMES, figure, strict=True)), **interval})

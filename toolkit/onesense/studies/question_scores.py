@@ -59,9 +59,14 @@ def score_questions(
     sample: int | None = None,
     runtime: Runtime | None = None,
 ) -> QuestionScores:
-    """Scores from 0 to 1 for the few-shot method with `rewriting.lm`, or else for detection.
+    """A clarifier's scores on TAB, from 0 to 1.
 
-    `dialogue` adds the share of intended readings that a simulated user can answer for.
+    Args:
+        rewriting: With an `lm` or `shots`, the few-shot method is scored, and otherwise detection.
+        dialogue: Add the share of intended readings that a simulated user can answer for.
+        predictions: A file for the outputs, as JSON Lines.
+        sample: Score a fixed sample of this many prompts.
+        runtime: See `Runtime`.
     """
     cases = sample_of(load_benchmark("tab").cases, sample)
     rewriter = clarifying_rewriter(rewriting, runtime, dialogue=dialogue)

@@ -1,6 +1,7 @@
 """What each study asks for, whole and small."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from onesense.core.errors import unknown
@@ -10,76 +11,51 @@ from onesense.runs.request import Request
 
 _EXPANDER = "Qwen/Qwen3-30B-A3B-Instruct-2507"
 _UNSET: tuple[object, ...] = (None, False, (), [])
-
-
-@dataclass(frozen=True)
-class _Recipe:
-    whole: Request
-    few_cases: tuple[str, ...]
-    small_rewriting: Rewriting = Rewriting()
-
-    @property
-    def small(self) -> Request:
-        return replace(
-            self.whole,
-            only=self.few_cases,
-            seeds="0-1",
-            models=[DEFAULT_MODEL],
-            rewriting=self.small_rewriting,
-        )
-
-
+_raw = partial(Request, models=PAPER_PRESETS, strategies=["raw"], seeds="0-49")
+_expanded = partial(Request, strategies=["raw", "expanded"], seeds="0-49")
 _RECIPES = {
-    "duplication": _Recipe(
-        Request(benchmark="homonyms", models=PAPER_PRESETS, strategies=["raw"], seeds="0-49"),
-        few_cases=("palm", "crane"),
+    "duplication": _raw(benchmark="homonyms"),
+    "expansion": _expanded(
+        benchmark="homonyms", models=["pixart-alpha"], rewriting=Rewriting(lm=_EXPANDER)
     ),
-    "expansion": _Recipe(
-        Request(
-            benchmark="homonyms",
-            models=["pixart-alpha"],
-            strategies=["raw", "expanded"],
-            seeds="0-49",
-            rewriting=Rewriting(lm=_EXPANDER),
-        ),
-        few_cases=("palm", "crane"),
+    "russian": _expanded(
+        benchmark="russian",
+        models=["playground-2.5"],
+        rewriting=Rewriting(lm=_EXPANDER, translator="google/madlad400-7b-mt"),
     ),
-    "russian": _Recipe(
-        Request(
-            benchmark="russian",
-            models=["playground-2.5"],
-            strategies=["raw", "expanded"],
-            seeds="0-49",
-            rewriting=Rewriting(lm=_EXPANDER, translator="google/madlad400-7b-mt"),
-        ),
-        few_cases=("пальма", "ладонь"),
-        small_rewriting=Rewriting(translator="lm"),
-    ),
-    "names": _Recipe(
-        Request(benchmark="names", models=PAPER_PRESETS, strategies=["raw"], seeds="0-49"),
-        few_cases=("stitch", "bat"),
-    ),
+    "names": _raw(benchmark="names"),
     # That paper drew with DALL-E and DALL-E Mega, which diffusers does not load.
-    "tab": _Recipe(
-        Request(
-            benchmark="tab",
-            models=["sdxl"],
-            strategies=["raw", "clarified", "paraphrased"],
-            seeds="0-3",
-        ),
-        few_cases=("pp-001",),
+    "tab": Request(
+        benchmark="tab",
+        models=["sdxl"],
+        strategies=["raw", "clarified", "paraphrased"],
+        seeds="0-3",
     ),
+}
+# By benchmark.
+_FEW_CASES = {
+    "homonyms": ("palm", "crane"),
+    "russian": ("пальма", "ладонь"),
+    "names": ("stitch", "bat"),
+    "tab": ("pp-001",),
 }
 
 
 def study(name: str, changes: Request | None = None, *, small: bool = False) -> Request:
-    """A study's request, in which whatever `changes` sets replaces the recipe's own choice.
+    """The request of one of the papers' experiments, for `run`.
 
-    `small` keeps the benchmark and strategies, with a case or two, two seeds and default models.
+    Args:
+        name: duplication, expansion, russian, names or tab.
+        changes: Whatever it sets replaces the recipe's own choice.
+        small: Take a case or two, two seeds and the default models.
     """
     if name not in _RECIPES:
         raise unknown("study", name, _RECIPES)
-    request, changes = _RECIPES[name].small if small else _RECIPES[name].whole, changes or Request()
+    request, changes = _RECIPES[name], changes or Request()
+    if small:
+        request = replace(request, only=_FEW_CASES[str(request.benchmark)], seeds="0-1")
+        default = Rewriting(translator="lm" if request.rewriting.translator else None)
+        request = replace(request, models=[DEFAULT_MODEL], rewriting=default)
     rewriting = replace(request.rewriting, **_given(changes.rewriting))
     # No judges is a choice too, although it is empty.
     return replace(replace(request, **_given(changes)), rewriting=rewriting, judges=changes.judges)

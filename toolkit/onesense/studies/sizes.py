@@ -6,9 +6,8 @@ from onesense.benchmarks import load_benchmark
 from onesense.models.model_options import Model
 from onesense.models.presets import DEFAULT_MODEL, PRESETS
 from onesense.runs.plan import Slot, parse_seeds, slots
-from onesense.runs.request import Request
+from onesense.runs.request import Request, with_strategies
 from onesense.runs.spec import Spec
-from onesense.runs.strategies import with_strategies
 
 _PNG_BYTES_PER_PIXEL = 1.1  # Measured on generated images; see docs/studies.md.
 ASSUMED_SIDE = 1024
@@ -33,7 +32,11 @@ class RunSize:
 
 
 def estimate(request: Request) -> RunSize:
-    """The size of `request` as a new run."""
+    """How large a new run would be. No model is looked up.
+
+    Args:
+        request: See `Request`, or take one from `study`.
+    """
     benchmark = load_benchmark(request.benchmark or "homonyms", request.senses, request.vocabulary)
     spec = Spec(
         benchmark=benchmark.name,

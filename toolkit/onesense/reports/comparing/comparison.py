@@ -22,18 +22,13 @@ from onesense.reports.comparing.comparison_shapes import (
     Outcome,
 )
 from onesense.reports.comparing.gate_decision import SequentialGate
-from onesense.reports.comparing.losses import (
-    MAX_LOST,
-    describe_loss,
-    is_lost,
-    loss_failures,
-    loss_of,
-)
+from onesense.reports.comparing.losses import MAX_LOST, describe_loss, failure_by, is_lost, loss_of
 from onesense.reports.comparing.matching import Match, differing_judges, matches
 from onesense.reports.comparing.sense_changes import sense_changes
-from onesense.reports.pairs import paired_changes
+from onesense.reports.differences import paired_changes
 from onesense.reports.shapes import PairedChange
 from onesense.runs.store import Row, Run, open_run
+from onesense.runs.views import group_rows
 from onesense.stats.metrics import METRICS
 
 _LEAST_TIMES_THE_DATA, _MOST_TIMES_THE_DATA = 1.25, 1000
@@ -49,6 +44,17 @@ class Stopped(NamedTuple):
     baseline: Sequence[Row]
 
 
+class Sides(NamedTuple):
+    """Runs A and B, their parts that are held against each other, and what B is allowed."""
+
+    old: Run
+    new: Run
+    found: Sequence[Match]
+    fail_above: float | None
+    max_lost: float
+    stopped: Stopped | None = None
+
+
 def compare(
     before: str | Path,
     after: str | Path,
@@ -57,15 +63,20 @@ def compare(
     models: tuple[str, str] | None = None,
     max_lost: float = MAX_LOST,
 ) -> Comparison:
-    """`after` minus `before`, in percentage points, over the images that both runs have scored.
+    """B minus A, in percentage points, over the images that both runs have scored.
 
-    It has "failed" where the single-sense rate or faithfulness falls, or HDR rises, by more than
-    `fail_above` points and the interval excludes zero. It has "passed" where the intervals rule
-    that out, and is otherwise "undecided". It also fails where `after` has lost more than
-    `max_lost` percent of its images, or a whole model, strategy or case of `before`.
+    Args:
+        before: Run A, the baseline.
+        after: Run B.
+        fail_above: B has "failed" where the single-sense rate or faithfulness falls, or HDR rises,
+            by more than these points and the interval excludes zero. It has "passed" where the
+            intervals rule that out, and is otherwise "undecided".
+        models: A's label and B's, to compare just those.
+        max_lost: B also fails where it has lost more than this percentage of its images, or a whole
+            model, strategy or case of A.
     """
     old, new = open_run(before), open_run(after)
-    return compare_matches(old, new, matches(old, new, models), fail_above, max_lost)
+    return compare_sides(Sides(old, new, matches(old, new, models), fail_above, max_lost))
 
 
 def check_limits(fail_above: float | None, max_lost: float) -> None:
@@ -75,23 +86,18 @@ def check_limits(fail_above: float | None, max_lost: float) -> None:
         raise OnesenseError("--max-lost must be a percentage from 0 to below 100.")
 
 
-def compare_matches(
-    old: Run,
-    new: Run,
-    found: Sequence[Match],
-    fail_above: float | None,
-    max_lost: float,
-    stopped: Stopped | None = None,
-) -> Comparison:
+def compare_sides(sides: Sides) -> Comparison:
+    _, new, found, fail_above, max_lost, stopped = sides
     check_limits(fail_above, max_lost)
     losses = [loss_of(match, new.spec) for match in found]
+    reasons = (failure_by(loss, new.spec, max_lost) for loss in losses)
     failures = [stopped.crash] if stopped and stopped.crash else []
-    failures += loss_failures(losses, new.spec, max_lost)
+    failures += dict.fromkeys(filter(None, reasons))
     paired = [match for match in found if match.pairs]
     if not (paired or stopped or (failures and _share_seeds(found))):
         raise OnesenseError("The two runs have no scored images with the same strategy and seed.")
     confidence = shared_confidence(sum(m in match.pairs for match in paired for m in GATED_METRICS))
-    results = [_compared(match, old, new, confidence, fail_above, stopped) for match in paired]
+    results = [_compared(sides, match, confidence) for match in paired]
     changes = [
         cast(GatedChange, {n: part[n] for n in ("model", "strategy", "judge")} | {"metric": m} | c)
         for part in results
@@ -113,12 +119,10 @@ def compare_matches(
         undecided = [change for change, found in decided if found == "undecided"]
         times = _times_the_data(undecided, fail_above or 0, stopped)
     if stopped:  # The baseline's later seeds show its usual senses just as well.
-        paired = [
-            replace(
-                m, before=[row for row in stopped.baseline if row.prompt.strategy == m.strategy]
-            )
-            for m in paired
-        ]
+        whole = group_rows(stopped.baseline, lambda row: row.prompt.strategy)
+        paired = [replace(match, before=whole[match.strategy]) for match in paired]
+    # Each case is listed once, where it fell most.
+    worse = sorted((case for part in results for case in part["worse"]), key=gain)
     result: Comparison = {
         "format": COMPARISON_FORMAT,
         "outcome": outcome,
@@ -126,7 +130,7 @@ def compare_matches(
         "conclusive": outcome != "undecided" and bool(failures or changes),
         "answer": "",
         "failures": failures,
-        "notices": list(dict.fromkeys(_notices(old, new, found, losses, max_lost, stopped))),
+        "notices": list(dict.fromkeys(_notices(sides, losses))),
         "baseline": ", ".join(dict.fromkeys(match.baseline for match in found)),
         "model": ", ".join(dict.fromkeys(match.model for match in found)),
         "fail_above": fail_above,
@@ -137,7 +141,7 @@ def compare_matches(
         "baseline_images": len(stopped.baseline if stopped else before),
         "images_needed": math.ceil(images * times) if times else None,
         "changes": changes,
-        "worse": _each_case_once([case for part in results for case in part["worse"]]),
+        "worse": [falls[0] for falls in group_rows(worse, lambda case: case["case"]).values()],
         "sense_changes": sense_changes(paired),
         "results": results,
         "losses": losses,
@@ -190,14 +194,8 @@ def _share_seeds(found: Sequence[Match]) -> bool:
     return any((row.case.id, row.prompt.seed) in before for match in found for row in match.after)
 
 
-def _compared(
-    match: Match,
-    old: Run,
-    new: Run,
-    confidence: float,
-    fail_above: float | None,
-    stopped: Stopped | None,
-) -> ComparedPart:
+def _compared(sides: Sides, match: Match, confidence: float) -> ComparedPart:
+    old, new, _, fail_above, _, stopped = sides
     changes, by_case = paired_changes(match.pairs, confidence), case_changes(match)
     judge, models = str(match.view.judge), (old.spec.models, new.spec.models)
     if stopped:  # No other metric has an interval that allows for stopping.
@@ -248,22 +246,8 @@ def case_changes(match: Match) -> list[CaseChange]:
     return sorted(changes, key=gain)
 
 
-def _each_case_once(worse: Sequence[CaseChange]) -> list[CaseChange]:
-    """Where it fell most."""
-    largest: dict[str, CaseChange] = {}
-    for fall in sorted(worse, key=gain):
-        largest.setdefault(fall["case"], fall)
-    return list(largest.values())
-
-
-def _notices(
-    old: Run,
-    new: Run,
-    found: Sequence[Match],
-    losses: Sequence[Loss],
-    max_lost: float,
-    stopped: Stopped | None,
-) -> Iterator[str]:
+def _notices(sides: Sides, losses: Sequence[Loss]) -> Iterator[str]:
+    old, new, found, _, max_lost, stopped = sides
     for match, loss in zip(found, losses, strict=True):
         for models, name in ((old.spec.models, match.baseline), (new.spec.models, match.model)):
             if name in models and models[name].is_control:
@@ -289,8 +273,8 @@ def _notices(
         yield f"Only B has {len(extra):,} of its cases, so those are not compared."
     for name, change in differing_judges(old, new):
         yield f"The judge {name} is left out, because it differs between the runs: {change}."
-    if b.rounds and b.rounds.drawn < len(b.seeds):
+    if b.seeds_drawn < len(b.seeds):
         yield (
-            f"B stopped early, at {b.rounds.drawn} of {len(b.seeds)} seeds for each case."
+            f"B stopped early, at {b.seeds_drawn} of {len(b.seeds)} seeds for each case."
             " These intervals do not allow for that."
         )

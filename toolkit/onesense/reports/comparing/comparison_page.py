@@ -1,18 +1,20 @@
-"""A comparison as one self-contained page, with A's and B's pictures side by side."""
+"""A comparison as Markdown, and as one page with A's and B's pictures side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from onesense.core.files import write_atomically
 from onesense.reports.comparing import comparison_words as words
-from onesense.reports.comparing.comparison import case_changes, compare_matches, gain
+from onesense.reports.comparing.comparison import Sides, case_changes, compare_sides, gain
 from onesense.reports.comparing.comparison_shapes import CaseChange, Comparison, SenseChange
 from onesense.reports.comparing.losses import MAX_LOST
 from onesense.reports.comparing.matching import Match, matches
+from onesense.reports.rendering.markdown import markdown_table, markdown_text
 from onesense.reports.rendering.templating import render_template
 from onesense.reports.rendering.tiles import Tile, tiles
-from onesense.runs.store import Row, Run, open_run
+from onesense.runs.store import Row, open_run
+from onesense.runs.views import group_rows
 from onesense.stats.metrics import sense_name
 
 PAGE = "compare.html"
@@ -36,18 +38,28 @@ def write_comparison(
     models: tuple[str, str] | None = None,
     max_lost: float = MAX_LOST,
 ) -> Comparison:
-    """As `compare`, and write compare.html into `out`, by default the folder of `after`."""
+    """As `compare`, with its arguments, and write compare.html.
+
+    Args:
+        out: The folder for it. The default is that of `after`.
+    """
     path = Path(out or after) / PAGE
     if path.is_file():  # A refusal must not leave an earlier answer standing.
         path.unlink()
     old, new = open_run(before), open_run(after)
-    found = matches(old, new, models)
-    result = compare_matches(old, new, found, fail_above, max_lost)
-    write_page(path, old, new, found, result)
+    sides = Sides(old, new, matches(old, new, models), fail_above, max_lost)
+    result = compare_sides(sides)
+    write_page(path, sides, result)
     return result
 
 
-def write_page(path: Path, old: Run, new: Run, found: Sequence[Match], result: Comparison) -> None:
+def comparison_markdown(result: Comparison) -> str:
+    helpers = {"words": words, "text": markdown_text, "table": markdown_table}
+    return render_template("reports/templates/comparison.md", result=result, **helpers).rstrip()
+
+
+def write_page(path: Path, sides: Sides, result: Comparison) -> None:
+    old, new, found = sides.old, sides.new, sides.found
     changed = [(change, match) for match in found for change in case_changes(match)]
 
     def example(match: Match, case: str, change: str, rank: Callable[[Row, Row], int]) -> _Example:
@@ -58,16 +70,15 @@ def write_page(path: Path, old: Run, new: Run, found: Sequence[Match], result: C
         )
         pairs = [(row, after[key]) for key, row in before.items() if key in after]
         shown = sorted(pairs, key=lambda pair: -rank(*pair))[:_PAIRS_PER_CASE]
-        sides = tiles(old, [a for a, _ in shown], view), tiles(new, [b for _, b in shown], view)
+        both = tiles(old, [a for a, _ in shown], view), tiles(new, [b for _, b in shown], view)
         about = f"{change} (pairs: {len(pairs):,}, judge: {view.judge})"
-        return _Example(texts[case], about, list(zip(*sides, strict=True)))
+        return _Example(texts[case], about, list(zip(*both, strict=True)))
 
     def largest(sign: int, most: int) -> list[_Example]:
-        chosen: dict[str, tuple[CaseChange, Match]] = {}
-        for entry in sorted(changed, key=lambda entry: -sign * gain(entry[0])):
-            if sign * gain(entry[0]) > 0 and len(chosen) < most:
-                chosen.setdefault(entry[0]["case"], entry)
-        return [moved(*entry, sign) for entry in chosen.values()]
+        entries = [entry for entry in changed if sign * gain(entry[0]) > 0]
+        entries.sort(key=lambda entry: -sign * gain(entry[0]))
+        by_case = list(group_rows(entries, lambda entry: entry[0]["case"]).values())
+        return [moved(*first, sign) for first, *_ in by_case[:most]]
 
     def moved(change: CaseChange, match: Match, sign: int) -> _Example:
         def faults(row: Row) -> int:
@@ -90,9 +101,7 @@ def write_page(path: Path, old: Run, new: Run, found: Sequence[Match], result: C
         return example(match, change["case"], words.sense_change(change), rank)
 
     texts = {case.id: case.text for case in new.spec.cases}
-    is_bad = result["regressed"] or (
-        result["outcome"] != "passed" and words.is_clearly_worse(result)
-    )
+    is_bad = result["outcome"] != "passed" and words.is_clearly_worse(result)
     page = render_template(
         "reports/templates/comparison.html",
         names=_told_apart(old.folder, new.folder),

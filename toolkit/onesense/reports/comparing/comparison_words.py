@@ -1,22 +1,20 @@
 """A comparison in words and tables, shared by the page and the Markdown."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from onesense.core.text_table import Cell, TextTable
 from onesense.reports.comparing.comparison_shapes import (
     GATED_METRICS,
     CaseChange,
-    ComparedPart,
     Comparison,
     GatedChange,
     GatedMetric,
     SenseChange,
 )
-from onesense.reports.rendering.markdown import markdown_table, markdown_text
 from onesense.reports.shapes import PairedChange
 from onesense.stats.metrics import METRICS
 
-_CASES_LISTED = 15
 _NAMES = {"single_sense": "the single-sense rate", "faithfulness": "faithfulness", "hdr": "HDR"}
 
 
@@ -71,38 +69,17 @@ def fell(change: GatedChange, among: Sequence[GatedChange], fail_above: float | 
     return f"{_name(change, among)} {verb} by more than {fail_above:g} points, {_figures(change)}."
 
 
-def tables(result: Comparison) -> list[tuple[str, TextTable]]:
-    """Each under its heading."""
+def table(result: Comparison, part: Mapping[str, Any]) -> tuple[str, TextTable]:
+    """For one of its `results`, with a heading."""
     interval = "Interval" if result["rounds"] else f"{result['confidence']:.4g}% interval"
-    return [
-        (
-            f"From {part['baseline']} (A) to {part['model']} (B): {part['strategy']} prompts,"
-            f" judged by {part['judge']}",
-            _table(part, interval),
-        )
-        for part in result["results"]
-    ]
-
-
-def _table(part: ComparedPart, interval: str) -> TextTable:
-    changes: dict[str, PairedChange | None] = {
-        name: part[metric]  # type: ignore[literal-required]
-        for metric, name in METRICS.items()
-    }
-    rows = [
-        (
-            name,
-            f"{c['before']:.1f}%",
-            f"{c['after']:.1f}%",
-            f"{c['value']:+.1f}",
-            _interval(c),
-            f"{c['pairs']:,}",
-        )
-        for name, c in changes.items()
-        if c
-    ]
+    rows = []
+    for metric, name in METRICS.items():
+        if change := part[metric]:
+            rates = f"{change['before']:.1f}%", f"{change['after']:.1f}%", f"{change['value']:+.1f}"
+            rows.append([*map(Cell, (name, *rates, _interval(change), f"{change['pairs']:,}"))])
+    heading = "From {baseline} (A) to {model} (B): {strategy} prompts, judged by {judge}"
     headers = ["Metric", "A", "B", "Change", interval, "Pairs"]
-    return TextTable(headers, [list(map(Cell, row)) for row in rows], 1)
+    return heading.format_map(part), TextTable(headers, rows, 1)
 
 
 def case_change(change: CaseChange) -> str:
@@ -124,27 +101,6 @@ def how_many_worse(result: Comparison) -> str:
         for side in ("worse", "better")
     )
     return f"{worse:,} case{'s' * (worse != 1)} got worse, and {better:,} better"
-
-
-def comparison_markdown(result: Comparison) -> str:
-    """For a pull request, and readable as it is. The answer holds the first failure."""
-    blocks = [f"**{markdown_text(result['answer'])}**"]
-    blocks += (f"FAILED: {markdown_text(failure)}" for failure in result["failures"][1:])
-    blocks += (f"Note: {markdown_text(notice)}" for notice in result["notices"])
-    for heading, table in tables(result):
-        blocks += [f"### {markdown_text(heading)}", markdown_table(table)]
-    lists = {
-        "The usual sense changed": [
-            f"{c['case']}: {sense_change(c)}" for c in result["sense_changes"]
-        ],
-        how_many_worse(result): [f"Worse: {c['case']}: {case_change(c)}" for c in result["worse"]],
-    }
-    for heading, lines in lists.items():
-        if len(lines) > _CASES_LISTED:
-            lines[_CASES_LISTED:] = [f"And {len(lines) - _CASES_LISTED:,} more, on the page."]
-        if lines:
-            blocks += [f"### {heading}", "\n".join(f"- {markdown_text(line)}" for line in lines)]
-    return "\n\n".join(blocks)
 
 
 def _name(change: GatedChange, among: Sequence[GatedChange]) -> str:

@@ -1,7 +1,6 @@
 """What a new run has lost. Rates leave such images out, so they could hide any fall."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from onesense.labels.verdicts import HUMAN
 from onesense.reports.comparing.comparison_shapes import Loss
@@ -51,12 +50,6 @@ def loss_of(match: Match, new: Spec) -> Loss:
     }
 
 
-def loss_failures(losses: Sequence[Loss], new: Spec, max_lost: float) -> list[str]:
-    """A sentence for each loss that fails the gate."""
-    found = (_failure(loss, new, max_lost) for loss in losses)
-    return list(dict.fromkeys(filter(None, found)))
-
-
 def describe_loss(loss: Loss) -> str:
     counts = {kind: loss[kind] for kind in ("failed", "pending", "unscored", "absent")}
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
@@ -66,7 +59,8 @@ def describe_loss(loss: Loss) -> str:
     )
 
 
-def _failure(loss: Loss, new: Spec, max_lost: float) -> str | None:
+def failure_by(loss: Loss, new: Spec, max_lost: float) -> str | None:
+    """Why this loss fails B, if it does."""
     cause = f" The commonest error: {loss['cause']}" if loss["cause"] else ""
     if loss["cases"] and loss["model"] not in new.models:
         return f"B lacks the model {loss['model']}, which A has. --models compares just one."

@@ -9,7 +9,7 @@ from onesense.core.errors import OnesenseError, unknown
 from onesense.core.inventory import INVENTORY_FILES
 from onesense.labels.weighting import rated_views
 from onesense.models.functions import is_same_source
-from onesense.reports.pairs import Pairs, pair_up
+from onesense.reports.differences import Pairs, pair_up
 from onesense.runs.identity import code_of, dropped_by, identity
 from onesense.runs.spec import Spec, differences
 from onesense.runs.store import Row, Run
@@ -53,11 +53,8 @@ def differing_judges(old: Run, new: Run) -> Iterator[tuple[str, str]]:
     for name in (name for name in new.spec.judges if name in old.spec.judges):
         a, b = old.spec.judges[name], new.spec.judges[name]
         changes = list(differences(identity(a), identity(b)))
-        if (
-            (code := code_of(a))
-            and b.weights
-            and not is_same_source(code.revision, b.weights.revision)
-        ):
+        code = code_of(a)
+        if code and b.weights and not is_same_source(code.revision, b.weights.revision):
             changes.append("its code has changed")
         if a.weights and a.weights.url:
             source = a.rescored_from or name
@@ -90,11 +87,8 @@ def _shared_views(old: Run, new: Run, a: list[JudgeView], b: list[JudgeView]) ->
     equal = {view.judge for view in a if view.judge} - differing.keys()
     if shared := [view for view in b if view.judge in equal]:
         return shared
-    problem = "The runs share no judge."
-    if differing:
-        problem = "The judge {!r} differs between the runs: {}.".format(
-            *next(iter(differing.items()))
-        )
+    problems = (f"The judge {j!r} differs between the runs: {how}." for j, how in differing.items())
+    problem = next(problems, "The runs share no judge.")
     raise OnesenseError(
         f"{problem} Judge both with one judge, which draws nothing: {_rejudging(old, new)}"
     )
@@ -105,13 +99,10 @@ def _rejudging(old: Run, new: Run) -> str:
     while label in old.spec.judges or label in new.spec.judges:
         label += "-again"
     kinds = (spec.judges[name].kind for spec in (new.spec, old.spec) for name in spec.model_judges)
-    kind = next(
-        (kind for kind in kinds if kind in ("similarity", "yes-probability", "combined")), "JUDGE"
-    )
+    kind = next((k for k in kinds if k in ("similarity", "yes-probability", "combined")), "JUDGE")
     flags = f"--judge {kind} --judge-label {label}"
-    return " and ".join(
-        f"`onesense judge {shlex.quote(str(r.folder))} {flags}`" for r in (old, new)
-    )
+    commands = (f"`onesense judge {shlex.quote(str(run.folder))} {flags}`" for run in (old, new))
+    return " and ".join(commands)
 
 
 def _model_pairs(old: Spec, new: Spec, chosen: tuple[str, str] | None) -> list[tuple[str, str]]:

@@ -67,7 +67,6 @@ def _sole_senses(
         senses = rival_senses(row.case)
         for group, word in {r.group: word_of(row.case, r) for r in senses}.items():
             seen = [sense_name(r) for r in senses if r.group == group and r.id in shown]
-            counts[row.case.id, word, group, row.prompt.intended][
-                seen[0] if len(seen) == 1 else ""
-            ] += 1
+            sole = seen[0] if len(seen) == 1 else ""
+            counts[row.case.id, word, group, row.prompt.intended][sole] += 1
     return counts

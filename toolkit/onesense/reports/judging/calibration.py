@@ -7,8 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onesense.core.errors import OnesenseError
-from onesense.reports.judging.agreement import Decisions, Numbers, decision_figures
-from onesense.reports.judging.judge_pairs import Level, default_level, paired_scores
+from onesense.reports.judging.agreement import (
+    Decisions,
+    Level,
+    Numbers,
+    decision_figures,
+    default_level,
+    paired_scores,
+)
 from onesense.runs.rescoring import add_rescored_judge
 from onesense.runs.store import open_run
 
@@ -36,7 +42,8 @@ def calibrate(
 ) -> Calibration:
     """Store the threshold with the best F1 as the judge `<judge>+calibrated`, and describe it.
 
-    The `held_out` figures come from thresholds that were fitted to other words.
+    The `held_out` figures come from thresholds that were fitted to other words. The arguments are
+    those of `agreement`.
     """
     run = open_run(folder)
     level = level or default_level(run)

@@ -6,9 +6,10 @@ from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
 from onesense.core.nouns import Case
+from onesense.labels.tasks import item_of
 from onesense.reports.rendering.presentation import case_name
 from onesense.runs.store import Row
-from onesense.runs.views import JudgeView
+from onesense.runs.views import JudgeView, group_rows
 from onesense.stats.metrics import is_miss, outcomes, word_of
 
 # Worst first.
@@ -48,12 +49,8 @@ def ranked(rows: Sequence[Row], view: JudgeView) -> list[Entry]:
             known[key] = _verdict(row, shown)
         entries.append(Entry(row, known[key], _badness(row, view, known[key])))
     entries.sort(key=lambda entry: entry.rank)
-    distinct: dict[tuple[str, str, str], Entry] = {}
-    for entry in entries:
-        row = entry.row
-        assert row.image
-        distinct.setdefault((row.image.id, row.case.id, row.prompt.strategy), entry)
-    return list(distinct.values())
+    same = group_rows(entries, lambda e: (item_of(e.row), e.row.prompt.strategy))
+    return [entry for entry, *_ in same.values()]
 
 
 def worst(entries: Sequence[Entry]) -> list[Entry]:
@@ -63,9 +60,7 @@ def worst(entries: Sequence[Entry]) -> list[Entry]:
 
 def by_case(entries: Sequence[Entry]) -> list[list[int]]:
     """The positions of each case's pictures. Cases with most duplicates lead, then most misses."""
-    cases: dict[str, list[int]] = defaultdict(list)
-    for index, entry in enumerate(entries):
-        cases[entry.row.case.id].append(index)
+    cases = group_rows(range(len(entries)), lambda index: entries[index].row.case.id)
 
     def faults(pictures: list[int]) -> list[float]:
         verdicts = [entries[index].verdict for index in pictures]

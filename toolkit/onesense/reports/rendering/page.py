@@ -3,34 +3,33 @@
 import json
 import shlex
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from onesense.core.files import write_atomically
+from onesense.core.tables import to_csv
 from onesense.models.weights import Weights
+from onesense.reports.rates import COUNTS, RARE_COUNTS
 from onesense.reports.rendering import gallery, presentation
 from onesense.reports.rendering.notices import judge_errors, notices
-from onesense.reports.rendering.plots import rates_plot
-from onesense.reports.rendering.spreadsheets import report_csv, senses_csv
 from onesense.reports.rendering.templating import render_template
 from onesense.reports.rendering.tiles import Tile, tiles
 from onesense.reports.results import TARGET_WIDTH, run_report
 from onesense.reports.shapes import Report
 from onesense.runs.store import Row, Run, open_run
 from onesense.runs.views import judge_view
+from onesense.stats.metrics import METRICS
 
-_WORST_ROWS = 12
-_OPEN_WORD_ROWS = 12
-_FOLDED_ROWS = 2000
-_BARS = 60
 _FILTERS: dict[str, Callable[[gallery.Entry], list[str]]] = {
     "word": lambda entry: gallery.subjects(entry.row.case),
     "strategy": lambda entry: [entry.row.prompt.strategy],
     "verdict": lambda entry: [entry.verdict],
     "model": lambda entry: [entry.row.model],
 }
+_NAMES = ("model", "control", "strategy", "judge")
+_BOUNDS = {"": "value", "_low": "low", "_high": "high"}
 
 
 class _Gallery(NamedTuple):
@@ -49,9 +48,10 @@ def write_report(
     width: float = TARGET_WIDTH,
     judge: str | None = None,
 ) -> Report:
-    """Write report.html, report.json, report.csv and senses.csv into `out`, by default the run.
+    """As `report`, with its arguments, and write report.html, report.json and two CSV files.
 
-    The answer and the pictures rest on `judge`, as in `report`.
+    Args:
+        out: The folder for them. The default is the run's.
     """
     run = open_run(folder)
     rows = list(run.rows())
@@ -66,37 +66,17 @@ def write_report(
 
 def _page(run: Run, rows: Sequence[Row], result: Report, judge: str | None) -> str:
     name, judge = run.folder.resolve().name, judge or result["judge"]
-    cases = presentation.by_lead_judge(result, result["by_case"])
-    by_type = result["by_type"] if len({case.type for case in run.spec.cases}) > 1 else []
-    by_type = sorted(by_type, key=lambda row: row["type"])
-    words = presentation.least_diverse_first(presentation.by_lead_judge(result, result["senses"]))
     return render_template(
         "reports/templates/report.html",
         name=name,
+        quoted_name=shlex.quote(name),
         report=result,
+        tables=presentation,
         notices=notices(result),
-        results=presentation.results_table(result),
         judge_errors=judge_errors(result, shlex.quote(name)),
-        plot=rates_plot(result["results"]) if 1 < len(result["results"]) <= _BARS else [],
-        corrected=presentation.corrected_table(result["corrected"]),
-        differences=presentation.changes_table(result["differences"]),
-        redraws=presentation.redraws_table(result["redraws"]),
+        has_types=len({case.type for case in run.spec.cases}) > 1,
         pictures_by=judge,
-        browse=f"onesense demo --browse {shlex.quote(name)}",
         gallery=_gallery(run, rows, judge),
-        duplicated=presentation.worst_cases_table(cases, "Duplicated", _WORST_ROWS),
-        missed=presentation.worst_cases_table(cases, "Missed", _WORST_ROWS),
-        diversity=presentation.diversity_table(
-            presentation.by_lead_judge(result, result["diversity"])
-        ),
-        senses=presentation.senses_table(words[:_OPEN_WORD_ROWS]),
-        more_senses=presentation.senses_table(words[_OPEN_WORD_ROWS:_FOLDED_ROWS]),
-        senses_left_out=len(words) > _FOLDED_ROWS,
-        by_type=presentation.rates_table(by_type, "type"),
-        type_plot=rates_plot(by_type) if len(by_type) <= _BARS else [],
-        by_case=presentation.rates_table(
-            presentation.worst_cases_first(result["by_case"])[:_FOLDED_ROWS], "case"
-        ),
         settings=_settings(run),
     )
 
@@ -144,3 +124,38 @@ def _settings(run: Run) -> list[tuple[str, str]]:
     lines.append(("rewriting", describe(asdict(spec.rewriting))))
     lines.append(("libraries", describe({n: " then ".join(v) for n, v in spec.libraries.items()})))
     return [line for line in lines if line[1]]
+
+
+def report_csv(result: Report) -> str:
+    """One table: a row with neither `type` nor `case` is a total."""
+    columns = [*_NAMES, "type", "case", *COUNTS]
+    columns += [metric + suffix for metric in METRICS for suffix in _BOUNDS]
+    columns += [f"{metric}_images" for metric in METRICS]
+    columns += ["missed", *RARE_COUNTS, "judge_found", "judge_false_alarms", "correct_with", "name"]
+    corrected = [{**row, "judge": f"{row['judge']}, corrected"} for row in result["corrected"]]
+    rows = (*result["results"], *corrected, *result["by_type"], *result["by_case"])
+    return to_csv(columns, (_flattened(row, result) for row in rows))
+
+
+def senses_csv(result: Report) -> str:
+    """A row for each sense of each word. `images` and `entropy` are the word's."""
+    return to_csv(
+        [*_NAMES, "word", "meant", "sense", "share", "images", "entropy"],
+        (
+            {**word, "sense": sense, "share": share}
+            for word in result["senses"]
+            for sense, share in word["shares"].items()
+        ),
+    )
+
+
+def _flattened(row: Mapping[str, Any], result: Report) -> dict[str, Any]:
+    cells = dict(row)
+    cells |= {m + s: row[m][part] for m in METRICS if row[m] for s, part in _BOUNDS.items()}
+    cells |= {f"{metric}_images": n for metric, n in row.get("rated_images", {}).items()}
+    if facts := result["judges"].get(row["judge"]):
+        cells["correct_with"] = facts["correct_with"]
+        if (measured := facts["measured"]) and row["hdr"]:
+            cells["judge_found"] = measured["found"]["value"]
+            cells["judge_false_alarms"] = measured["false_alarms"]["value"]
+    return cells

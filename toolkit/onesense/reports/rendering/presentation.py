@@ -1,17 +1,18 @@
 """Results in words, shared by the terminal and the page."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 from onesense.core.nouns import DUPLICATE, Case, Reading
 from onesense.core.text_table import Cell, TextTable
 from onesense.labels.verdicts import HUMAN
-from onesense.reports.rates import COUNTS
-from onesense.reports.senses import LEAST_IMAGES
-from onesense.reports.shapes import Diversity, Names, Redraws, Report, Result, WordSenses
-from onesense.stats.metrics import METRICS, NO_DUPLICATE, SENSE_METRICS, sense_name
+from onesense.reports.rates import COUNTS, LEAST_IMAGES
+from onesense.reports.shapes import Diversity, Names, Rate, Redraws, Report, Result, WordSenses
+from onesense.stats.metrics import LOWER_IS_BETTER, METRICS, NO_DUPLICATE, SENSE_METRICS, sense_name
 
 Named = TypeVar("Named", bound=Names)
+# A label, a strategy and a rate.
+Bar = tuple[str, str, Rate]
 
 
 def counted(count: int, noun: str) -> str:
@@ -29,10 +30,7 @@ def case_name(case: Case) -> str:
 
 def rates_table(results: Sequence[Mapping[str, Any]], by: str | None = None) -> TextTable:
     def rate(result: Mapping[str, Any], metric: str) -> Cell:
-        value, images = result[metric], result["rated_images"][metric]
-        return Cell(
-            f"{value['value']:.1f}", f"{value['low']:.1f}–{value['high']:.1f}, n={images:,}"
-        )
+        return _rate_cell(result[metric], f", n={result['rated_images'][metric]:,}")
 
     counts = [c for c in COUNTS if c == "images" or any(result[c] for result in results)]
     return _table(results, by, counts, rate)
@@ -69,10 +67,9 @@ def changes_table(results: Sequence[Mapping[str, Any]]) -> TextTable:
 
 def redraws_table(results: Sequence[Redraws]) -> TextTable:
     def line(row: Redraws) -> list[Cell]:
-        rates = row["before"], row["after"]
         return [
             *map(Cell, (model_name(row), row["strategy"])),
-            *(Cell(f"{r['value']:.1f}", f"{r['low']:.1f}–{r['high']:.1f}") for r in rates),
+            *map(_rate_cell, (row["before"], row["after"])),
             Cell(f"{row['draws']:.2f}"),
             Cell("people's labels" if row["labelled"] else "the judge, on its own work"),
         ]
@@ -99,7 +96,7 @@ def corrected_table(results: Sequence[Mapping[str, Any]]) -> TextTable:
         floor = f"{rate['narrowest']:.1f} with every image labelled"
         return [
             *map(Cell, (model_name(result), result["strategy"], result["judge"], METRICS[metric])),
-            Cell(f"{rate['value']:.1f}", f"{rate['low']:.1f}–{rate['high']:.1f}"),
+            _rate_cell(rate),
             Cell("–" if alone is None else f"{alone:.1f}"),
             Cell(f"{result['labelled']:,} of {result['images']:,}"),
             Cell("out of reach", floor)
@@ -118,6 +115,17 @@ def telling_metrics(results: Sequence[Mapping[str, Any]]) -> list[str]:
     return [m for m in METRICS if given[m] and (m != "answered" or min(given[m]) < 100)]
 
 
+def bars(results: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, str, list[Bar]]]:
+    """Each metric's name, its better way and its bars. A label has only what tells them apart."""
+    names = ("type", "judge", "model", "strategy")
+    varying = [name for name in names if len({r.get(name) for r in results}) > 1] or ["model"]
+    labels = [" · ".join(_name(result, name) for name in varying) for result in results]
+    for metric in telling_metrics(results):
+        rated = zip(labels, results, strict=True)
+        found = [(label, r["strategy"], r[metric]) for label, r in rated if r[metric]]
+        yield METRICS[metric], "lower" if metric in LOWER_IS_BETTER else "higher", found
+
+
 def _table(
     results: Sequence[Mapping[str, Any]],
     by: str | None,
@@ -134,6 +142,10 @@ def _table(
     ]
     headers = [name.capitalize() for name in names + counts] + [METRICS[m] for m in metrics]
     return TextTable(headers, rows, len(names))
+
+
+def _rate_cell(rate: Rate, more: str = "") -> Cell:
+    return Cell(f"{rate['value']:.1f}", f"{rate['low']:.1f}–{rate['high']:.1f}{more}")
 
 
 def _name(result: Mapping[str, Any], column: str) -> str:

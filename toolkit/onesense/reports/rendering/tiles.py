@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from PIL import Image
 
 from onesense.core.errors import OnesenseError
-from onesense.core.nouns import Case, Prompt, Region
+from onesense.core.nouns import Case, Region
 from onesense.core.pictures import data_url, read_picture
 from onesense.reports.rendering.presentation import finding, model_name, what_was_meant
 from onesense.runs.store import Row, Run
@@ -26,20 +25,16 @@ class Box(NamedTuple):
     colour: str
 
 
-@dataclass(frozen=True)
-class Tile:
+class Tile(NamedTuple):
     """`image` is a data URL, or None where there is no file to read."""
 
+    row: Row
+    view: JudgeView
     image: str | None
     model: str
-    prompt: Prompt
     finding: str
     meant: str | None
-    missed: bool | None
-    duplicate: float | None
     boxes: list[Box]
-    revised_prompt: str | None
-    negative_prompt_ignored: bool
 
 
 def tiles(run: Run, rows: Sequence[Row], view: JudgeView) -> list[Tile]:
@@ -71,14 +66,11 @@ def boxes_of(case: Case, shown: set[str] | None, regions: Mapping[str, Region]) 
 def _tile(run: Run, row: Row, view: JudgeView) -> Tile:
     picture, control = picture_of(run, row), run.spec.models[row.model].is_control
     return Tile(
+        row=row,
+        view=view,
         image=data_url(picture, SIDE) if picture else None,
         model=model_name({"model": row.model, "control": control}),
-        prompt=row.prompt,
         finding=finding(row.case, view.shown(row), brief=True),
         meant=what_was_meant(row.case, row.meant),
-        missed=view.missed(row),
-        duplicate=view.duplicate(row),
         boxes=boxes(row, view),
-        revised_prompt=row.image.revised_prompt if row.image else None,
-        negative_prompt_ignored=bool(row.image and row.image.negative_prompt_ignored),
     )

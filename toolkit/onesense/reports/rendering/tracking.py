@@ -46,9 +46,14 @@ def log_report(
 ) -> None:
     """Log a run's rates and a sheet of its worst pictures.
 
-    `log_with` is tensorboard, which writes under `log_dir`, wandb or mlflow. A W&B or MLflow run
-    that is open is used and left open. So is `accelerator.get_tracker(name)`, which may be given
-    on every rank: only the main process logs.
+    Args:
+        folder: The run.
+        log_with: tensorboard, wandb or mlflow. A W&B or MLflow run that is open is used and left
+            open. So is `accelerator.get_tracker(name)`, which may be given on every rank: only the
+            main process logs.
+        step: The training step to log them at.
+        log_dir: Where tensorboard writes.
+        judge: As in `report`.
     """
     if not (isinstance(log_with, str) or hasattr(log_with, "tracker")):
         return  # accelerate starts its trackers on the main process alone.
@@ -144,14 +149,8 @@ def _contact_sheet(run: Run, rows: Sequence[Row], view: JudgeView) -> Image.Imag
         for sense, region, colour in boxes(row, view):
             corners = [share * length for share, length in zip(region, small.size * 2, strict=True)]
             pen.rectangle(corners, outline=colour, width=2)
-            pen.text(
-                (corners[0] + 4, corners[1] + 2),
-                sense,
-                colour,
-                font_size=13,
-                stroke_width=1,
-                stroke_fill="black",
-            )
+            place = corners[0] + 4, corners[1] + 2
+            pen.text(place, sense, colour, font_size=13, stroke_width=1, stroke_fill="black")
         caption = f"{row.prompt.strategy}, seed {row.prompt.seed}: {gallery.subjects(row.case)[0]}"
         pen.text((4, SIDE + 2), " ".join(caption.split()), "black", font_size=13)
         sheet.paste(cell, (index % _COLUMNS * SIDE, index // _COLUMNS * height))

@@ -1,13 +1,13 @@
 """The second stage: each model draws each distinct prompt and seed once."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
-from onesense.core.background import behind
-from onesense.core.errors import ItemError
+from onesense.core.background import behind, until_interrupted
 from onesense.core.nouns import ImageRecord, Prompt
 from onesense.core.plugins import MODELS
 from onesense.core.progress import batches, work_through
@@ -23,7 +23,6 @@ from onesense.models.generators import (
     Steerable,
     generator_module,
 )
-from onesense.runs.billing import paying_for
 from onesense.runs.identity import Part
 from onesense.runs.plan import image_id, image_path, share_of
 from onesense.runs.rechecking import admit
@@ -41,16 +40,12 @@ def generate_images(
     by_model = group_rows(run.rows(with_verdicts=False), lambda row: row.model)
     for model in models:
         spec, rows = run.spec.models[model], by_model.get(model, [])
-        if spec.source == CONTROL and not (kept and kept.peek(("model", model))):
+        if spec.source == CONTROL and not (kept and kept.peek(Part("model", model))):
             logger.info(CONTROL_NOTICE)
         if spec.source == IMPORTED:
             continue
-        supervisor = Supervisor(
-            f"model {model!r}",
-            runtime,
-            is_users=spec.source not in MODELS.built_in,
-            has_worked=any(row.path for row in rows),
-        )
+        part, is_users = Part("model", model), spec.source not in MODELS.built_in
+        supervisor = Supervisor(part, runtime, is_users, has_worked=any(row.path for row in rows))
         mine = [row for row in rows if row.prompt.text and is_mine(row.case, row.prompt.seed)]
         due = [row for row in mine if not row.image or (row.path and row.path not in files)]
         due += [row for row in mine if row.error and supervisor.retries_failures]
@@ -58,24 +53,15 @@ def generate_images(
         for row in due:
             prompts.setdefault(image_id(model, row.prompt), row.prompt)
         if prompts:
-            admit(run, Part("model", model), runtime)
+            admit(run, part, runtime)
             (run.folder / GATE_FILE).unlink(missing_ok=True)  # It was about fewer images.
+            load, chosen = partial(_load, spec, runtime), list(prompts.values())
             # Passed straight on, so that one model is freed before the next is loaded.
-            draw_with(
-                run,
-                model,
-                (kept or ModelCache()).get(
-                    ("model", model), partial(_load, spec, supervisor, runtime)
-                ),
-                list(prompts.values()),
-                runtime,
-                supervisor,
-            )
+            draw_with(run, model, supervisor.load(load, kept), chosen, runtime, supervisor)
 
 
-def _load(spec: ModelSpec, supervisor: Supervisor, runtime: Runtime) -> Generator:
-    with supervisor.loading():
-        return generator_module(spec.source).load(spec, runtime)
+def _load(spec: ModelSpec, runtime: Runtime) -> Generator:
+    return generator_module(spec.source).load(spec, runtime)
 
 
 def draw_with(
@@ -86,25 +72,21 @@ def draw_with(
     runtime: Runtime,
     supervisor: Supervisor | None = None,
 ) -> None:
-    supervisor = supervisor or Supervisor(model, runtime, is_users=False, has_worked=True)
+    supervisor = supervisor or Supervisor(Part("model", model), runtime)
     steers = isinstance(generator, Steerable) and generator.uses_negative_prompt
     if not steers and any(prompt.negative_prompt for prompt in prompts):
         logger.warning("%s takes no negative prompt, so strategies cannot steer it.", model)
     warned: set[str] = set()
 
-    def render(prompt: Prompt, seeds: list[int]) -> list[Rendering]:
-        if prompt.negative_prompt and steers and isinstance(generator, Steerable):
-            return generator.render_steered(str(prompt.text), prompt.negative_prompt, seeds)
-        return generator.render(str(prompt.text), seeds)
+    def render(batch: list[Prompt]) -> list[Rendering]:
+        text, seeds = str(batch[0].text), [prompt.seed for prompt in batch]
+        if (negative := batch[0].negative_prompt) and steers and isinstance(generator, Steerable):
+            return generator.render_steered(text, negative, seeds)
+        return generator.render(text, seeds)
 
     def draw(batch: list[Prompt]) -> list[tuple[Prompt, Rendering]]:
-        try:
-            with supervisor.working():
-                return list(zip(batch, render(batch[0], [p.seed for p in batch]), strict=True))
-        except ItemError as error:
-            if len(batch) > 1:  # One bad seed must not cost its batch.
-                return [draw([prompt])[0] for prompt in batch]
-            return [(batch[0], Rendering(None, error=str(error)))]
+        drawn = zip(batch, supervisor.attempt(render, batch), strict=True)
+        return [(p, Rendering(None, error=r) if isinstance(r, str) else r) for p, r in drawn]
 
     def store(drawn: tuple[Prompt, Rendering]) -> None:
         prompt, made = drawn
@@ -130,9 +112,29 @@ def draw_with(
     remote = run.spec.models[model].is_remote
     size = 1 if remote else runtime.batch_size
     work = batches(prompts, lambda prompt: (prompt.text, prompt.negative_prompt), size)
-    paid = paying_for(model, work) if remote else nullcontext(work)
+    if remote:
+        logger.info("%s: sending %s.", model, _billed(len(work)))
+    # Ctrl-C must lose nothing that is paid for.
+    paid = until_interrupted(work) if remote else nullcontext(work)
     with paid as sent, run.images.appending() as append, behind(store) as store_later:
         title = f"Drawing with {model}"
         for drawn in work_through(title, sent, len(prompts), draw, runtime, remote=remote):
             store_later(drawn)
             supervisor.count(drawn[1].error)
+
+
+def announce_planned_requests(run: Run) -> None:
+    """Prompts that are not written yet are taken to differ, unless they are raw."""
+    remote = [label for label, model in run.spec.models.items() if model.is_remote]
+    due: dict[str, set[object]] = defaultdict(set)
+    for row in run.rows(with_verdicts=False) if remote else ():
+        prompt = row.prompt
+        if row.model in remote and not (row.image or row.error):
+            unwritten = (row.case.text, prompt.seed) if prompt.strategy == "raw" else prompt.key
+            due[row.model].add(image_id(row.model, prompt) if prompt.text else unwritten)
+    for model, requests in due.items():
+        logger.info("%s needs up to %s.", model, _billed(len(requests)))
+
+
+def _billed(count: int) -> str:
+    return f"{count:,} request{'s' * (count != 1)}, which its server may bill for"

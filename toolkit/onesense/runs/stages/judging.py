@@ -17,7 +17,7 @@ from onesense.core.pictures import read_picture
 from onesense.core.plugins import JUDGES
 from onesense.core.progress import batches, work_through
 from onesense.core.runtime import Runtime
-from onesense.judges import Assessment, Judge, JudgeSpec, answers_questions, batch_size, load_judge
+from onesense.judges import Assessment, Judge, answers_questions, batch_size, load_judge
 from onesense.models.cache import ModelCache
 from onesense.runs.identity import Part, dropped_by, refuse_other_drops
 from onesense.runs.plan import share_of
@@ -38,13 +38,9 @@ def judge_images(
     rows = [row for row in made if is_mine(row.case, row.prompt.seed)]
     answered = _answered_questions(rows)
     for label in judges:
-        spec = run.spec.judges[label]
-        supervisor = Supervisor(
-            f"judge {label!r}",
-            runtime,
-            is_users=spec.kind not in JUDGES.built_in,
-            has_worked=any(row.scores(label) for row in made),
-        )
+        part, spec = Part("judge", label), run.spec.judges[label]
+        has_worked = any(row.scores(label) for row in made)
+        supervisor = Supervisor(part, runtime, spec.kind not in JUDGES.built_in, has_worked)
         asked = answered if any(answered.values()) and answers_questions(spec) else {}
         due: dict[tuple[str | None, str], Row] = {}
         for row in sorted(rows, key=lambda row: label in row.verdicts):  # Second tries go last.
@@ -54,22 +50,9 @@ def judge_images(
                 case = replace(row.case, readings=row.case.readings + extra) if extra else row.case
                 due[row.path, case.id] = replace(row, case=case)
         if due:
-            admit(run, Part("judge", label), runtime)
-            judge_with(
-                run,
-                label,
-                (kept or ModelCache()).get(
-                    ("judge", label), partial(_load, spec, supervisor, runtime)
-                ),
-                list(due.values()),
-                runtime,
-                supervisor,
-            )
-
-
-def _load(spec: JudgeSpec, supervisor: Supervisor, runtime: Runtime) -> Judge:
-    with supervisor.loading():
-        return load_judge(spec, runtime)
+            admit(run, part, runtime)
+            load, chosen = partial(load_judge, spec, runtime), list(due.values())
+            judge_with(run, label, supervisor.load(load, kept), chosen, runtime, supervisor)
 
 
 def _needs_verdict(row: Row, label: str, questions: Sequence[str], retry: bool) -> bool:
@@ -98,25 +81,32 @@ def judge_with(
     runtime: Runtime,
     supervisor: Supervisor | None = None,
 ) -> None:
-    supervisor = supervisor or Supervisor(label, runtime, is_users=False, has_worked=True)
+    supervisor = supervisor or Supervisor(Part("judge", label), runtime)
     weights = run.spec.judges[label].weights
     remote = bool(weights and weights.url)
     size = batch_size(judge, runtime)
     work = batches(rows, lambda row: row.case, 1 if remote else size)
     opened = ahead(lambda batch: [(row, _picture(run, row)) for row in batch], work)
 
+    def score(batch: list[Opened]) -> list[Assessment]:
+        if unreadable := [cause for _, cause in batch if isinstance(cause, str)]:
+            raise ItemError(unreadable[0])
+        found = judge.assess(batch[0][0].case, [p for _, p in batch if not isinstance(p, str)])
+        if not all(math.isfinite(s) for one in found for s in one.scores.values()):
+            raise ItemError("the judge gave a score that is not a number")
+        return found
+
     def assess(batch: list[Opened]) -> list[Verdict]:
         with collecting_fallbacks() as noted:
-            found = _assess(judge, supervisor, batch)
-        found = [replace(one, warnings=(*one.warnings, *sorted(noted))) for one in found]
-        return [_verdict(label, *pair) for pair in zip(batch, found, strict=True)]
+            found = supervisor.attempt(score, batch)
+        return [_verdict(label, *pair, sorted(noted)) for pair in zip(batch, found, strict=True)]
 
     drops = dropped_by(v for v in run.verdicts if v.judge == label) if remote else []
     with run.verdicts.appending() as append:
         title = f"Judging with {label}"
         for verdict in work_through(title, opened, len(rows), assess, runtime, remote=remote):
             run.confirm_settings()
-            refuse_other_drops(Part("judge", label), drops, dropped_by([verdict]))
+            refuse_other_drops(supervisor.part, drops, dropped_by([verdict]))
             append(verdict)
             if verdict.checksum:  # An unreadable file is not the judge's fault.
                 supervisor.count(verdict.error)
@@ -129,23 +119,10 @@ def _picture(run: Run, row: Row) -> Image.Image | str:
         return f"{error} `onesense verify` queues it to be made again."
 
 
-def _assess(judge: Judge, supervisor: Supervisor, batch: list[Opened]) -> list[Assessment]:
-    try:
-        if unreadable := [cause for _, cause in batch if isinstance(cause, str)]:
-            raise ItemError(unreadable[0])
-        with supervisor.working():
-            found = judge.assess(batch[0][0].case, [p for _, p in batch if not isinstance(p, str)])
-            if not all(math.isfinite(s) for one in found for s in one.scores.values()):
-                raise ItemError("the judge gave a score that is not a number")
-        return found
-    except ItemError as error:
-        if len(batch) > 1:  # One bad image must not cost its batch.
-            return [_assess(judge, supervisor, [opened])[0] for opened in batch]
-        logger.warning("Unscored: %s", error)
-        return [Assessment(error=str(error))]
-
-
-def _verdict(label: str, opened: Opened, found: Assessment) -> Verdict:
+def _verdict(label: str, opened: Opened, found: Assessment | str, noted: list[str]) -> Verdict:
+    if isinstance(found, str):
+        logger.warning("Unscored: %s", found)
+        found = Assessment(error=found)
     row, picture = opened
     assert row.image
     scores = {reading: round(score, 6) for reading, score in found.scores.items()}
@@ -162,5 +139,5 @@ def _verdict(label: str, opened: Opened, found: Assessment) -> Verdict:
         cut_short=found.cut_short,
         checksum=None if isinstance(picture, str) else row.image.checksum,
         regions=found.regions,
-        warnings=found.warnings,
+        warnings=(*found.warnings, *noted),
     )

@@ -34,32 +34,23 @@ def rewrite_prompts(run: Run, runtime: Runtime, kept: ModelCache | None = None) 
     is_mine, stored = share_of(run.spec, runtime.process), run.prompts.read()
     spec, drafts = run.spec.rewriting, run.drafts.read()
     worked = {prompt.strategy for prompt in stored.values() if prompt.text}
+    built_in = STRATEGIES.built_in
     supervisors = {
-        name: Supervisor(
-            f"strategy {name!r}",
-            runtime,
-            is_users=name not in STRATEGIES.built_in,
-            has_worked=name in worked,
-        )
+        name: Supervisor(Part("strategy", name), runtime, name not in built_in, name in worked)
         for name in run.spec.strategies
     }
     mine = [slot for slot in slots(run.spec) if is_mine(slot.case, slot.seed)]
     failed = [slot for slot in mine if slot.key in stored and stored[slot.key].error]
     due = [slot for slot in mine if slot.key not in stored]
     due += [slot for slot in failed if supervisors[slot.strategy].retries_failures]
-    new_rewriter = partial(
-        Rewriter,
-        spec,
-        runtime,
-        vocabulary=load_vocabulary(run.spec.vocabulary),
-        wording=run.spec.wording,
-    )
+    vocabulary = load_vocabulary(run.spec.vocabulary)
+    new_rewriter = partial(Rewriter, spec, runtime, vocabulary=vocabulary, wording=run.spec.wording)
     strategies, rewriter = {}, (kept or ModelCache()).get("rewriter", new_rewriter)
     for name in dict.fromkeys(slot.strategy for slot in due):
         refuse_unnamed(run.spec, [Part("setting", part) for part in vars(spec)], runtime)
         admit(run, Part("strategy", name), runtime)
-        with supervisors[name].loading():
-            strategies[name] = strategy_named(name, run.spec.strategy(name).code)
+        code = run.spec.strategy(name).code
+        strategies[name] = supervisors[name].load(partial(strategy_named, name, code))
 
     def drops_of(prompts: Iterable[Prompt]) -> list[str]:
         """Of expansions, since those always ask the language model."""
