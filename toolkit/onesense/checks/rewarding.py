@@ -6,6 +6,7 @@ from typing import Any
 from onesense.checks.scoring import score
 from onesense.core.runtime import Runtime
 from onesense.core.user_code import Function
+from onesense.core.vocabulary import VocabularySource
 from onesense.judges import JudgeChoice
 
 
@@ -13,13 +14,13 @@ def reward(
     *,
     avoid: str | Iterable[str] = (),
     judge: JudgeChoice | str | Function | None = None,
-    vocabulary: Any = None,
+    vocabulary: VocabularySource = None,
     runtime: Runtime | None = None,
 ) -> Callable[..., tuple[list[float], dict[str, list[Any]]]]:
     """A function `(images, prompts, metadata) -> (rewards, details)`, as Flow-GRPO calls one.
 
-    A reward is the `value` that `score` gives with these options, from 0 to 1. `details` has a list
-    for each of a score's other fields, such as `ok` and `reasons`. `metadata`, and any other
+    The arguments are those of `score`, and a reward is its `value`, from 0 to 1. `details` has a
+    list for each of a score's other fields, such as `ok` and `reasons`. `metadata`, and any other
     argument that a trainer adds, is not used.
     """
     avoided = [avoid] if isinstance(avoid, str) else list(avoid)

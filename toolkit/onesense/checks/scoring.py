@@ -45,9 +45,14 @@ def score(
 ) -> list[Score]:
     """Check each image against its prompt. One prompt serves for all the images.
 
-    An image is a PIL image, a path, or an array or tensor of floats from 0 to 1 or of integers from
-    0 to 255. `avoid` names things that no image should show. `judge` is as for a run. Its models
-    stay loaded for the next call.
+    Args:
+        images: PIL images, paths, arrays or tensors, or one batch. Levels are floats from 0 to 1
+            or integers from 0 to 255.
+        prompts: One for each image.
+        avoid: Things that no image should show.
+        judge: As for a run. Its models stay loaded for the next call.
+        vocabulary: Your own words, preferred senses and terms to keep: a file or a mapping.
+        runtime: The device and the batch size.
     """
     given, runtime = each_image(images), runtime or Runtime()
     texts = [prompts] * len(given) if isinstance(prompts, str) else _texts(prompts, "prompt")

@@ -91,10 +91,16 @@ class JudgeSpec:
 
 @dataclass(frozen=True)
 class JudgeChoice:
-    """A judge as a user names it: `kind` or `kind:model`. None keeps what the run has stored.
+    """A judge as a user names it. None keeps what the run has stored.
 
-    It may also be a function `(image, case) -> scores`, as itself or as `py:FILE.py:NAME`.
-    `fields` are added to each request to the server at `url`.
+    Args:
+        name: `kind`, `kind:model`, or a function `(image, case) -> scores`, as itself or as
+            `py:FILE.py:NAME`.
+        label: Its name in the run.
+        url: The server that has its model.
+        quantize: Loads a local model in 4 or 8 bits.
+        options: Its settings, such as `threshold`.
+        fields: Added to each request to the server.
     """
 
     name: str | Any

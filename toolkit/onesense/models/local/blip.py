@@ -4,7 +4,6 @@ Its layers are called directly. transformers' own pass reads the image again for
 drops the mask between question and answer, so that padding changes a score.
 """
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,24 +13,21 @@ from transformers import AutoModelForVisualQuestionAnswering, AutoProcessor
 
 from onesense.core.errors import OnesenseError
 from onesense.core.runtime import Runtime
-from onesense.models.local.pretrained import load_pretrained
+from onesense.models.local.pretrained import LocalModel
 from onesense.models.weights import Weights
 
 
-class Blip:
+class Blip(LocalModel):
     def __init__(self, weights: Weights, runtime: Runtime) -> None:
-        self._model, self._processor = load_pretrained(
-            AutoModelForVisualQuestionAnswering, AutoProcessor, weights, runtime
-        )
+        super().__init__(AutoModelForVisualQuestionAnswering, AutoProcessor, weights, runtime)
         if self._model.config.model_type != "blip":
             raise OnesenseError(f"{weights.name} is not a BLIP model for answering questions.")
-        self._yes_and_no = self._processor.tokenizer.convert_tokens_to_ids(["yes", "no"])
+        self._yes_and_no = self._tokenizer.convert_tokens_to_ids(["yes", "no"])
         self.token_limit: int = self._model.config.text_config.max_position_embeddings
-        self._lock = threading.Lock()
 
     def is_too_long(self, question: str) -> bool:
         with self._lock:
-            tokens = self._processor.tokenizer(question, verbose=False).input_ids
+            tokens = self._tokenizer(question, verbose=False).input_ids
         return len(tokens) > self.token_limit
 
     @torch.inference_mode()
@@ -56,7 +52,7 @@ class Blip:
     def _ask(self, patches: torch.Tensor, questions: Sequence[str]) -> list[tuple[float, float]]:
         """The questions go end to end in one row, each blind to the others."""
         with self._lock:
-            rows = self._processor.tokenizer(
+            rows = self._tokenizer(
                 list(questions), truncation=True, max_length=self.token_limit
             ).input_ids
         tokens, places, owners = torch.tensor(

@@ -1,7 +1,6 @@
 """CLIP-like models, which place images and captions in one space."""
 
 import math
-import threading
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
@@ -12,18 +11,17 @@ from transformers import AutoModel, AutoProcessor, BatchFeature
 from onesense.core.errors import OnesenseError
 from onesense.core.nouns import Region
 from onesense.core.runtime import Runtime
-from onesense.models.local.pretrained import load_pretrained
+from onesense.models.local.pretrained import LocalModel
 from onesense.models.weights import Weights
 
 
-class DualEncoder:
+class DualEncoder(LocalModel):
     """Returns unit vectors. Texts asked for again are not encoded again."""
 
     def __init__(self, weights: Weights, runtime: Runtime) -> None:
-        self._model, self._processor = load_pretrained(AutoModel, AutoProcessor, weights, runtime)
+        super().__init__(AutoModel, AutoProcessor, weights, runtime)
         if not all(hasattr(self._model, f"get_{part}_features") for part in ("text", "image")):
             raise OnesenseError(f"{weights.name} is not a CLIP-like model such as SigLIP.")
-        self._lock = threading.Lock()
         self.texts = lru_cache(maxsize=4096)(self._encode_texts)
         self.token_limit: int = self._model.config.text_config.max_position_embeddings
         # SigLIP, and SigLIP 2 at a fixed size: a square grid of patches, pooled by attention.
@@ -31,7 +29,7 @@ class DualEncoder:
 
     def is_too_long(self, text: str) -> bool:
         with self._lock:
-            tokens = self._processor.tokenizer(text.lower(), verbose=False)["input_ids"]
+            tokens = self._tokenizer(text.lower(), verbose=False)["input_ids"]
         return len(tokens) > self.token_limit
 
     def _encode_texts(self, texts: tuple[str, ...]) -> torch.Tensor:
