@@ -74,9 +74,11 @@ def test_a_real_vision_model_answers_and_batches_change_nothing(yes_judge, contr
 
 
 def served_answer(serve, top, size=(64, 64)):
-    server = serve(
-        lambda request: completion("x", "length", {t: math.log(p) for t, p in top.items()})
-    )
+    def respond(request):
+        ending = "length" if request.json["max_tokens"] == 1 else "stop"
+        return completion("x", ending, {token: math.log(chance) for token, chance in top.items()})
+
+    server = serve(respond)
     spec = resolve_judge(JudgeChoice("yes-probability:seer", url=server.url), None)
     (found,) = load_judge(spec, Runtime()).assess(asking("Is it?"), [Image.new("RGB", size)])
     return found, server.requests[0].json
