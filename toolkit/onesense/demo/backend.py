@@ -38,10 +38,13 @@ from onesense.prompts.rewriting_options import Rewriting
 # Takes a prompt, a negative prompt and a seed.
 Render = Callable[[str, str | None, int], Rendering]
 _STAND_IN = Model(CONTROL, size=512)
-_REWRITING_MODELS = {
-    "translator": ("translator", "No Russian translator is available here."),
-    "lm": ("language_model", "The language model could not be loaded."),
-    "paraphraser": ("paraphraser", "The paraphraser could not be loaded."),
+_REWRITING_MODELS: dict[str, tuple[Callable[[Rewriter], object], str]] = {
+    "translator": (
+        lambda rewriter: rewriter.translator,
+        "No Russian translator is available here.",
+    ),
+    "lm": (lambda rewriter: rewriter.language_model, "The language model could not be loaded."),
+    "paraphraser": (lambda rewriter: rewriter.paraphraser, "The paraphraser could not be loaded."),
 }
 NO_SCREEN = "The content screen could not be loaded, so no images are shown."
 
@@ -165,10 +168,10 @@ class Backend:
 
     def rewriter(self, *needs: str) -> Rewriter:
         """With these parts of its spec set, and their models loaded."""
-        for part, (model, message) in _REWRITING_MODELS.items():
+        for part, (load, message) in _REWRITING_MODELS.items():
             if part in needs:
                 with told_as(message):
-                    getattr(rewriter_for(self.setup.rewriting, self.runtime, part), model)
+                    load(rewriter_for(self.setup.rewriting, self.runtime, part))
         return rewriter_for(self.setup.rewriting, self.runtime, *needs)
 
     def _judge_choice(self) -> JudgeChoice | None:

@@ -1,9 +1,9 @@
 """The settings and models that strategies share."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from onesense.core.errors import ItemError
 from onesense.core.fallbacks import collecting_fallbacks, note_fallbacks
@@ -20,6 +20,9 @@ from onesense.prompts.editing.noun_phrases import WORDING
 from onesense.prompts.questions.few_shot import Mode, Shot, continue_shots
 from onesense.prompts.rewording.expansion import Expansion
 from onesense.prompts.rewording.instructed import Instructed
+
+if TYPE_CHECKING:
+    from onesense.models.local.seq2seq import Seq2SeqModel
 
 Loaded = TypeVar("Loaded")
 Source = Literal["readings", "detector", "few-shot"]
@@ -83,10 +86,17 @@ class Rewriter:
     def language_model(self) -> LanguageModel:
         return self._model("lm", load_language_model)
 
-    def paraphrases(self, text: str) -> Iterable[Reply]:
-        from onesense.models.local.seq2seq import Seq2SeqModel
+    @property
+    def paraphraser(self) -> "Seq2SeqModel":
+        return self._model("paraphraser", _load_seq2seq)
 
-        return self._model("paraphraser", Seq2SeqModel).paraphrases(text)
+    @property
+    def translator(self) -> Callable[[str, str], Reply]:
+        """From a text and its language to English."""
+        if not self._model("translator", _is_chat_model):
+            return self._model("translator", _load_seq2seq).to_english
+        model = self._model("translator", load_language_model)  # Often the language model itself.
+        return lambda text, _: model.chat(after_examples(_TRANSLATE, (), text), _GREEDY, 0)
 
     def entails(self, premise: str, hypothesis: str) -> bool:
         from onesense.models.local.entailment import EntailmentModel
@@ -97,13 +107,7 @@ class Rewriter:
         """Into English. Raises ItemError where there is no usable translation."""
         if language == "en":
             return text
-        if self._model("translator", _is_chat_model):  # Often the language model itself.
-            model = self._model("translator", load_language_model)
-            english = model.chat(after_examples(_TRANSLATE, (), text), _GREEDY, 0).answer()
-        else:
-            from onesense.models.local.seq2seq import Seq2SeqModel
-
-            english = self._model("translator", Seq2SeqModel).to_english(text, language).answer()
+        english = self.translator(text, language).answer()
         letters = [character for character in english if character.isalpha()]
         if 2 * sum(letter.isascii() for letter in letters) <= len(letters):
             raise ItemError("the translation is not in English")
@@ -126,6 +130,12 @@ class Rewriter:
         weights = getattr(self.spec, part)
         key = load, weights, self._runtime
         return self._models.get(key, lambda: load(weights, self._runtime))
+
+
+def _load_seq2seq(weights: Weights, runtime: Runtime) -> "Seq2SeqModel":
+    from onesense.models.local.seq2seq import Seq2SeqModel
+
+    return Seq2SeqModel(weights, runtime)
 
 
 def _is_chat_model(weights: Weights, runtime: Runtime) -> bool:

@@ -11,7 +11,7 @@ NEEDS = ("clarifier", "paraphraser")
 
 
 def join(prompt: str, answers: Sequence[str], seed: int, rewriter: Rewriter) -> str:
-    replies = rewriter.paraphrases(concatenate(prompt, answers))
+    replies = rewriter.paraphraser.paraphrases(concatenate(prompt, answers))
     return first_faithful(replies, prompt, answers, "paraphrase")
 
 
