@@ -46,6 +46,14 @@ def test_senses_alone_never_load_the_question_model(data, monkeypatch):
     assert "two senses" in found.reasons[0] and found.duplicate > 0.5
 
 
+def test_a_prompt_that_only_names_a_sense_is_left_to_the_sense_judge(data, monkeypatch):
+    monkeypatch.setattr(judge_for(None, onesense.Runtime())[1], "_blip", None)
+    fish = data / "real_senses/stable-diffusion-1/bass/17.jpg"
+    right, wrong = checks.score([fish] * 2, ["A photo of a bass fish.", "a bass guitar"])
+    assert (right.ok, wrong.ok) == (True, False)
+    assert "rules out" in wrong.reasons[0]
+
+
 def test_a_baseball_is_no_second_bat(data):
     beside = [data / f"real_senses/stable-diffusion-1/bat/{n}.jpg" for n in (1, 3)]
     assert [found.shows for found in checks.score(beside, "a bat")] == [["animal"]] * 2

@@ -9,6 +9,7 @@ from onesense.core.runtime import Runtime
 from onesense.core.vocabulary import VocabularySource
 from onesense.detection import Detection, Findings, WordSenses, examine_many
 from onesense.judges import UNWANTED
+from onesense.prompts.editing.noun_phrases import short_name
 from onesense.stats.metrics import sense_name
 
 _ARTICLE = re.compile(r"(?:an?|the|some|any) ", re.IGNORECASE)
@@ -40,19 +41,24 @@ def expectations(
 
 def _expectation(found: Findings, avoid: Sequence[str]) -> Expectation:
     prompt, words = found.prompt, _judged_words(found)
-    senses, ruled_out = list[Reading](), set[str]()
+    senses, ruled_out, wanted = list[Reading](), set[str](), list[str]()
     for word in words:
         for sense in word.readings:  # Named as in a run.
             name = sense_name(sense) if len(words) == 1 else f"{word.word}.{sense_name(sense)}"
             senses.append(replace(sense, id=name, group=word.word))
             ruled_out |= {name} if sense in word.ruled_out else set()
+            wanted += [name] if _only_names(prompt, word, sense) else []
     things = (*(denied.thing for denied in found.unwanted), *avoid)
     unwanted = {thing.casefold(): _unwanted(" ".join(thing.split())) for thing in things}
-    is_bare = words and re.fullmatch(rf"\W*{_FRAMING}{re.escape(words[0].span)}\W*", prompt, re.I)
-    whole = [] if is_bare else [_statement(found)]
+    whole = [] if wanted else [_statement(found)]
     case = Case(prompt, prompt, "prompt", (*whole, *senses, *unwanted.values()))
-    wanted = tuple(reading.id for reading in whole or senses)
-    return Expectation(case, wanted, frozenset(ruled_out), found.notes)
+    return Expectation(case, tuple(wanted or [whole[0].id]), frozenset(ruled_out), found.notes)
+
+
+def _only_names(prompt: str, word: WordSenses, sense: Reading) -> bool:
+    """Such a prompt is a matter of senses alone, at which the question model is poor."""
+    names = (word.span, short_name(word.word, sense).text)
+    return any(re.fullmatch(rf"\W*{_FRAMING}{re.escape(n)}\W*", prompt, re.I) for n in names)
 
 
 def _judged_words(found: Findings) -> list[WordSenses]:

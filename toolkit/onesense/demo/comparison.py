@@ -197,8 +197,8 @@ def _clarify(backend: Backend, result: Comparison, shot: Shot, steer: bool) -> N
 
 
 def _check(backend: Backend, result: Comparison, shot: Shot) -> Iterator[str]:
-    """The fix may drop the homonym, so a picture is held against the visitor's own words."""
-    asked = ", ".join([str(result.english), *(answer.text for answer in result.meaning.answers)])
+    """As in the guard, a picture must follow the visitor's answers, and need not follow a guess."""
+    asked = str(shot.prompt if result.meaning.answers else result.english)
     # Later tries have other seeds, so the column is no longer "the same as raw".
     shot.notes = [note for note in shot.notes if note not in (_UNANSWERED, _CLEAR)]
     yield from draw_checked(
