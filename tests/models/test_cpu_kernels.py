@@ -49,10 +49,14 @@ def test_int8_is_close_and_an_image_does_not_depend_on_its_batch():
 
 
 @needs_onednn
+@pytest.mark.parametrize("instructions", ["AVX2", "AVX512"])
 @torch.inference_mode()
-def test_a_tuned_encoder_fuses_its_activation_and_gives_the_same_numbers():
+def test_a_tuned_encoder_suits_its_processor_and_gives_the_same_numbers(instructions, monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
     model, pixels = tiny_siglip(), torch.randn(2, 3, 32, 32)
     expected = model.get_image_features(pixels).pooler_output
     tune(model)
-    assert isinstance(model.vision_model.encoder.layers[0].mlp.activation_fn, torch.nn.Identity)
+    block, is_wide = model.vision_model.encoder.layers[0].mlp, instructions == "AVX512"
+    assert isinstance(block.activation_fn, torch.nn.Identity) == is_wide
+    assert isinstance(block.fc2, torch.nn.Linear) != is_wide
     torch.testing.assert_close(model.get_image_features(pixels).pooler_output, expected)

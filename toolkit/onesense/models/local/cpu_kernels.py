@@ -51,7 +51,9 @@ def tune(model: torch.nn.Module) -> None:
 
 
 def use_onednn(model: torch.nn.Module) -> None:
-    for layer in model.modules():
+    for name, layer in model.named_modules():
+        if "vision_model." in name and not _has_avx512():
+            continue  # With AVX2 alone, MKL is the faster on an image's hundreds of rows.
         if type(layer) in (torch.nn.Linear, Conv1D) and layer.weight.dtype == torch.float32:
             layer.__class__ = _Linear if type(layer) is torch.nn.Linear else _Conv1D
 
@@ -64,8 +66,13 @@ def pack_weights(model: torch.nn.Module) -> None:
                 weight = layer.weight if isinstance(layer, _Linear) else layer.weight.T
                 setattr(block, name, _Packed(weight, layer.bias))
         fuses = type(block).__name__ in _FUSED_BLOCKS and isinstance(block.fc1, _Packed)
-        if fuses and isinstance(block.activation_fn, GELUTanh):
+        # Without AVX-512, the fused GELU takes three times as long as torch's own.
+        if fuses and isinstance(block.activation_fn, GELUTanh) and _has_avx512():
             block.fc1.activation, block.activation_fn = ("gelu", [], "tanh"), torch.nn.Identity()
+
+
+def _has_avx512() -> bool:
+    return bool(torch.backends.cpu.get_cpu_capability() == "AVX512")
 
 
 class _Linear(torch.nn.Linear):

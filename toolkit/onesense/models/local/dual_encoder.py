@@ -83,7 +83,7 @@ def _pool(
     # Every window asks with one probe, so it is folded into the keys' weights and no key is made.
     query = (to_query @ head.probe.flatten() + query_bias).view(attention.num_heads, 1, -1)
     folded = query @ to_key.view(attention.num_heads, -1, width) / math.sqrt(attention.head_dim)
-    logits = (folded @ patches[:, None].mT).masked_fill(inside == 0, -torch.inf)
+    logits = (patches @ folded[:, 0].T).mT[:, :, None].masked_fill(inside == 0, -torch.inf)
     weights = torch.cat([logits.softmax(-1), shares.expand(*logits.shape[:2], -1, -1)], dim=2)
     values = torch.nn.functional.linear(patches, to_value, value_bias)
     mixed = weights @ values.view(count, length, attention.num_heads, -1).transpose(1, 2)
