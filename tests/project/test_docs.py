@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from onesense import AmbiguityWarning
 from onesense.cli import build_parser
 from support.manual import blocks
 from support.paths import ROOT
@@ -41,16 +42,13 @@ def test_links_and_scripts_exist(page):
         assert (ROOT / path).exists()
 
 
-def test_the_python_examples_run(tiny, tmp_path, monkeypatch, capsys):
+def test_the_python_examples_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (detecting,) = blocks(ROOT / "docs/detection.md", "python")
     exec(detecting)
     assert capsys.readouterr().out.splitlines() == re.findall(r"^# (.*)", detecting, re.MULTILINE)
     exec(blocks(ROOT / "docs/runs.md", "python")[0])
     assert "'images': 2" in capsys.readouterr().out
-    guarding, names = blocks(ROOT / "README.md", "python")[0], {}
-    exec(guarding.replace("IDKiro/sdxs-512-dreamshaper", str(tiny("sd"))), names)
-    assert names["image"].size == (32, 32)
 
 
 def save_example(page, folder):
@@ -71,15 +69,21 @@ def test_the_tutorial_runs_as_it_says(cli, shared_siglip, tmp_path, monkeypatch)
     assert (tmp_path / "runs/new/compare.html").is_file()
 
 
-def test_the_readmes_commands_run_at_a_small_size(cli, tiny, shared_siglip, tmp_path, monkeypatch):
+def test_the_readme_runs_at_a_small_size(cli, tiny, shared_siglip, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (guarding,), names = blocks(ROOT / "README.md", "python"), {}
+    with pytest.warns(AmbiguityWarning, match="3 tries"):  # Random weights draw no crane.
+        exec(guarding.replace("IDKiro/sdxs-512-dreamshaper", str(tiny("sd"))), names)
+    assert names["image"].size == (32, 32)
     small = {"sdxl": tiny("sd"), "my-checkpoint": tiny("sd"), "0-49": "0"}
     small |= {"raw,expanded,clarified": "raw,clarified"}
     for arguments in commands(ROOT / "README.md"):
         more = {"run": ["--only", "palm", "--steps", 1], "gate": ["--steps", 1]}.get(arguments[0])
         if arguments != ["demo"]:  # It serves until it is stopped, and has its own tests.
             given = [*(small.get(word, word) for word in arguments), *(more or [])]
-            cli(*given, code=3 if arguments[0] == "gate" else 0)  # One seed decides nothing.
+            cli(
+                *given, code={"score": 1, "gate": 3}.get(arguments[0], 0)
+            )  # One seed decides no gate.
     assert list(tmp_path.glob("data/sdxl/**/*.parquet"))
 
 
