@@ -183,3 +183,18 @@ def test_a_run_offers_looks_only_for_a_word_that_names_a_person_there(tmp_path):
     chess, cleric = onesense.load_benchmark(tmp_path / "p.txt").cases
     assert "identity" not in {reading.kind for reading in chess.readings}
     assert "identity" in {reading.kind for reading in cleric.readings}
+
+
+def test_a_sense_at_risk_is_judged_and_never_clarified_into_its_rival(tmp_path):
+    (tmp_path / "own.txt").write_text(prompt := "a baseball bat inside a spooky cave")
+    request = onesense.Request(
+        benchmark=str(tmp_path / "own.txt"),
+        models=["pictograms"],
+        strategies=["clarified", "replaced"],
+        judges=[],
+    )
+    onesense.run(tmp_path / "run", request)
+    drawn = [row["prompt"] for row in onesense.export(tmp_path / "run")]
+    assert drawn == [prompt, "a wooden baseball bat inside a spooky cave"]
+    (case,) = onesense.load_benchmark(tmp_path / "own.txt").cases
+    assert [reading.id for reading in case.readings] == ["stated", "animal", "club"]

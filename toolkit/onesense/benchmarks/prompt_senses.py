@@ -42,11 +42,15 @@ class PromptSenses:
         for prompt in progress("Reading senses", prompts, delay=2) if prompts else ():
             findings = read if isinstance(read := next(found), Findings) else Findings(prompt)
             doubted = {a.start for a in findings.alarms if a.kind == "lexical"}
-            doubted |= {risk.start for risk in findings.risks}
+            at_risk = {risk.start for risk in findings.risks}
             self._read[prompt] = (
                 [word.word for word in findings.senses],
                 [word.word for word in findings.senses if word.start in doubted],
-                [word.word for word in findings.senses if word.worth_judging],
+                [
+                    word.word
+                    for word in findings.senses
+                    if word.worth_judging or word.start in at_risk
+                ],
             )
             self._people[prompt] = {a.start for a in findings.ambiguities if a.kind == "identity"}
             notes |= dict.fromkeys(findings.notes)
