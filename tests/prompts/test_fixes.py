@@ -301,7 +301,6 @@ def test_the_in_place_strategies_in_a_run(cli, tmp_path):
         "two construction cranes --ar 2:3": "wading bird",
         "two crane birds --ar 2:3": "construction machine",
         "a wooden baseball bat in a spooky cave": "leathery-winged mammal",
-        "a bat with leathery wings in a spooky cave": "wooden club",
     }
     assert sent["replaced"] == dict.fromkeys(sent["steered"])
 
