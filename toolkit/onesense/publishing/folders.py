@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 from huggingface_hub import metadata_load
 
-from onesense.core.errors import OnesenseError
+from onesense.core.errors import OnesenseError, one_line
 from onesense.core.progress import progress
 from onesense.datasets.layout import CARD, FORMAT_KEY, SHARD_PATH, listed_files
 from onesense.publishing.payload import Card, Content, Payload, file_within
@@ -22,7 +22,7 @@ def payload_of(folder: Path) -> Payload:
     try:
         card = (metadata_load(folder / CARD) if (folder / CARD).is_file() else None) or {}
     except (ValueError, yaml.YAMLError) as error:
-        cause = " ".join(str(error).split())[:300]
+        cause = one_line(error, 300)
         raise OnesenseError(f"Cannot read the front matter of {folder / CARD}: {cause}") from error
     if FORMAT_KEY in card:
         return _dataset(folder, card)
