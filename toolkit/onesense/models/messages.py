@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, cycle
 from typing import Any
 
 from onesense.core.errors import ItemError
@@ -85,3 +86,13 @@ def without_system_role(messages: Sequence[Message]) -> list[Message]:
 def answer_word(token: str) -> str:
     """One spelling for "Yes", " yes", "YES" and the tokenizers' marked forms of them."""
     return re.sub(r"^[\sĠ▁]+", "", token).rstrip().casefold()
+
+
+Example = tuple[str, str]
+
+
+def after_examples(system: str | None, examples: Sequence[Example], text: str) -> list[Message]:
+    """A chat in which the model has answered the examples, and is now given `text`."""
+    turns = zip(cycle(("user", "assistant")), [*chain.from_iterable(examples), text])
+    opening = [] if system is None else [("system", system)]
+    return [{"role": role, "content": content} for role, content in (*opening, *turns)]

@@ -11,10 +11,9 @@ from onesense.core.nouns import Case
 from onesense.core.runtime import Runtime
 from onesense.core.vocabulary import BUILT_IN, Vocabulary
 from onesense.detection import detect_if_readable
-from onesense.detection.chat import after_examples
 from onesense.models.cache import ModelCache
 from onesense.models.language import LanguageModel, load_language_model
-from onesense.models.messages import Reply, Sampling
+from onesense.models.messages import Reply, Sampling, after_examples
 from onesense.models.weights import Weights, loading
 from onesense.prompts.editing.noun_phrases import WORDING
 from onesense.prompts.questions.few_shot import Mode, Shot, continue_shots

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from onesense.core.errors import ItemError
 from onesense.core.files import digest
-from onesense.detection.chat import after_examples
 from onesense.models.language import LanguageModel
-from onesense.models.messages import Reply, Sampling
+from onesense.models.messages import Reply, Sampling, after_examples
 from onesense.prompts.rewording.chatter import prompt_in
 
 PLACEHOLDER = "{prompt}"
