@@ -16,8 +16,7 @@ from onesense.leaderboard.replacing import covers, row_of_run
 from onesense.leaderboard.results import ImageResult, Result, parse_submission
 from onesense.leaderboard.sources import dataset_id, result_readers
 from onesense.leaderboard.submitted import submitted_row
-
-_BOUNDS = {"": "value", "_low": "low", "_high": "high"}
+from onesense.reports.shapes import RATE_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ def record(table: Table, row: BoardRow) -> dict[str, Any]:
     figures = {
         metric + suffix: getattr(row.scores.get(metric), part, None)
         for metric in table.metrics
-        for suffix, part in _BOUNDS.items()
+        for suffix, part in RATE_COLUMNS.items()
         if part == "value" or table.is_percentage(metric)
     }
     return {

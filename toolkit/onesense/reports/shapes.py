@@ -17,6 +17,10 @@ class Rate(TypedDict):
     high: float
 
 
+# By its suffix in a table's header, each part of a rate.
+RATE_COLUMNS = {"": "value", "_low": "low", "_high": "high"}
+
+
 def as_rate(estimate: Estimate) -> Rate:
     return cast(Rate, asdict(estimate))
 

@@ -17,7 +17,7 @@ from onesense.reports.rendering.notices import judge_errors, notices
 from onesense.reports.rendering.templating import render_template
 from onesense.reports.rendering.tiles import Tile, tiles
 from onesense.reports.results import TARGET_WIDTH, run_report
-from onesense.reports.shapes import Report
+from onesense.reports.shapes import RATE_COLUMNS, Report
 from onesense.runs.store import Row, Run, open_run
 from onesense.runs.views import judge_view
 from onesense.stats.metrics import METRICS
@@ -29,7 +29,6 @@ _FILTERS: dict[str, Callable[[gallery.Entry], list[str]]] = {
     "model": lambda entry: [entry.row.model],
 }
 _NAMES = ("model", "control", "strategy", "judge")
-_BOUNDS = {"": "value", "_low": "low", "_high": "high"}
 
 
 class _Gallery(NamedTuple):
@@ -129,7 +128,7 @@ def _settings(run: Run) -> list[tuple[str, str]]:
 def report_csv(result: Report) -> str:
     """One table: a row with neither `type` nor `case` is a total."""
     columns = [*_NAMES, "type", "case", *COUNTS]
-    columns += [metric + suffix for metric in METRICS for suffix in _BOUNDS]
+    columns += [metric + suffix for metric in METRICS for suffix in RATE_COLUMNS]
     columns += [f"{metric}_images" for metric in METRICS]
     columns += ["missed", *RARE_COUNTS, "judge_found", "judge_false_alarms", "correct_with", "name"]
     corrected = [{**row, "judge": f"{row['judge']}, corrected"} for row in result["corrected"]]
@@ -151,7 +150,7 @@ def senses_csv(result: Report) -> str:
 
 def _flattened(row: Mapping[str, Any], result: Report) -> dict[str, Any]:
     cells = dict(row)
-    cells |= {m + s: row[m][part] for m in METRICS if row[m] for s, part in _BOUNDS.items()}
+    cells |= {m + s: row[m][part] for m in METRICS if row[m] for s, part in RATE_COLUMNS.items()}
     cells |= {f"{metric}_images": n for metric, n in row.get("rated_images", {}).items()}
     if facts := result["judges"].get(row["judge"]):
         cells["correct_with"] = facts["correct_with"]
